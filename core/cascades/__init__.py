@@ -1,0 +1,1 @@
+"""Link probabilities from propagation traces (Kimura, Saito, Nakano and Motoda)."""

@@ -1,0 +1,1 @@
+"""Influence from daily log-ins (Trusov, Bodapati and Bucklin, 2010)."""

@@ -1,0 +1,1 @@
+"""What known link probabilities imply: influence degrees, reach and the best seeds."""

@@ -1,0 +1,1 @@
+"""Events, Kafka, the store, windows and the estimator loop."""

@@ -1,0 +1,1 @@
+"""Learn who really influences whom."""

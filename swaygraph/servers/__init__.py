@@ -1,0 +1,1 @@
+"""Local Kafka and Neo4j, resolved with Maven and run on loopback."""

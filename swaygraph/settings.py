@@ -1,0 +1,78 @@
+"""Builds options classes from flat settings. A field that is itself an options class is built too."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import MISSING, fields, is_dataclass
+from datetime import UTC, date, datetime
+from difflib import get_close_matches
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+
+from swaygraph.core.errors import InputError
+
+Options = TypeVar("Options")
+
+_EPOCH_MILLISECONDS_FROM = 1e11
+
+
+class Setting(NamedTuple):
+    name: str
+    kind: Any
+    default: Any
+    help: str
+    secret: bool
+
+    @property
+    def variable(self) -> str:
+        """Connections keep the names that Neo4j's and Kafka's own tools use."""
+        name = self.name.upper()
+        return name if name.startswith(("NEO4J_", "KAFKA_")) else f"SWAYGRAPH_{name}"
+
+
+def settings_of(options: Any) -> Iterator[Setting]:
+    for field in fields(options):
+        if is_dataclass(field.type):
+            yield from settings_of(field.type)
+            continue
+        kind, help_text = get_args(field.type)
+        if get_origin(kind) in (Union, UnionType):
+            (kind,) = set(get_args(kind)) - {NoneType}
+        default = None if field.default is MISSING else field.default
+        yield Setting(field.name, kind, default, help_text, secret=not field.repr)
+
+
+def build(options: type[Options], values: Mapping[str, Any]) -> Options:
+    """An options object from the values that concern it. None stands for the default."""
+    own = {setting.name: setting for setting in settings_of(options)}
+    arguments = {}
+    for field in fields(options):  # type: ignore[arg-type]
+        if isinstance(field.type, type) and is_dataclass(field.type):
+            arguments[field.name] = build(field.type, values)
+        elif values.get(field.name) is not None:
+            arguments[field.name] = _checked(own[field.name], values[field.name])
+    return options(**arguments)
+
+
+def require_known(names: Mapping[str, Any], known: set[str], place: str) -> None:
+    for name in names.keys() - known:
+        guess = get_close_matches(name, known, n=1)
+        remedy = f"Did you mean {guess[0]}?" if guess else f"The settings are {', '.join(sorted(known))}."
+        raise InputError(f"{place} has no setting {name!r}. {remedy}")
+
+
+def _checked(setting: Setting, value: Any) -> Any:
+    if setting.kind is datetime:
+        return _as_time(setting.name, value)
+    if get_origin(setting.kind) is Literal and value not in (choices := get_args(setting.kind)):
+        raise InputError(f"The setting {setting.name} is {value!r}. Give one of {', '.join(choices)}.")
+    return value
+
+
+def _as_time(name: str, value: date | str | float) -> datetime:
+    text = str(value)
+    try:
+        if not text.replace(".", "", 1).isdigit():
+            return datetime.fromisoformat(text)
+        epoch = float(text)
+        return datetime.fromtimestamp(epoch / 1000 if epoch >= _EPOCH_MILLISECONDS_FROM else epoch, UTC)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"The setting {name} is {text!r}. Use ISO 8601, like 2025-04-03T09:30:00Z.") from error

@@ -1,0 +1,64 @@
+"""Chooses where batches run: on local threads, or on a Dask cluster."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from swaygraph.core.errors import InputError, UnavailableError
+from swaygraph.core.executors import Executor, Progress
+from swaygraph.core.options import require_between
+
+_CLUSTER_WAIT_SECONDS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComputeOptions:
+    workers: Annotated[int | None, "Local cores to use. By default all."] = None
+    scheduler: Annotated[str | None, "Address of a Dask scheduler, to run on its cluster."] = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            require_between("workers", self.workers, 1, 4096)
+
+
+@contextmanager
+def open_executor(compute: ComputeOptions, progress: Progress | None = None) -> Iterator[Executor]:
+    if compute.scheduler:
+        yield from _cluster(compute.scheduler, progress)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    workers = compute.workers or _usable_cores()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield Executor(workers, pool.submit if workers > 1 else None, progress)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _cluster(address: str, progress: Progress | None) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError('The setting scheduler needs Dask. Install the extra: pip install ".[dask]".') from error
+    try:
+        client = Client(address, timeout=_CLUSTER_WAIT_SECONDS, set_as_default=False)
+        client.wait_for_workers(1, timeout=_CLUSTER_WAIT_SECONDS)
+    except OSError as error:
+        raise UnavailableError(
+            f"No Dask scheduler with a worker answers at {address}. Start them, or leave scheduler unset."
+        ) from error
+    with client:
+        yield Executor(sum(client.nthreads().values()), partial(_submit, client), progress)
+
+
+def _submit(client, function, batch):  # type: ignore[no-untyped-def]
+    # Bound into the function, the batch travels whole: Dask would otherwise search it for futures.
+    return client.submit(partial(function, batch), pure=False)

@@ -1,0 +1,98 @@
+"""Reads CSV files and their kin. Only the first lines pass through Python; polars reads the rest."""
+
+import csv
+import io
+from itertools import islice
+from typing import NamedTuple
+
+import polars as pl
+
+from swaygraph.core.errors import InputError
+from swaygraph.files.grid import Grid, sheet_of
+from swaygraph.files.layout import COMMENT_MARKS, HEAD_ROWS, Layout
+from swaygraph.files.sheet import Sheet
+
+_SEPARATORS = "\t;,| "
+_LONGEST_LINE = 100_000
+
+
+class _Line(NamedTuple):
+    text: str
+    dialect: type[csv.Dialect]
+
+    @property
+    def cells(self) -> list[str]:
+        if self.dialect.delimiter == " ":
+            return [word.strip('"') for word in self.text.split()]
+        reader = csv.reader([self.text], delimiter=self.dialect.delimiter, skipinitialspace=True)
+        return [cell.strip() for cell in next(reader, [])]
+
+
+def read_delimited(name: str, data: bytes, layout: Layout) -> Sheet:
+    texts = [line[:_LONGEST_LINE].decode(errors="replace") for line in islice(io.BytesIO(data), HEAD_ROWS)]
+    lines = [_sniffed(text.strip("\r\n")) for text in texts]
+
+    def read_below(model: int, start: int, positions: list[int]) -> pl.DataFrame:
+        try:
+            return (
+                _scan(data, lines[model].dialect, start, max(positions) + 1)
+                .select(pl.nth(positions))
+                .collect()
+            )
+        except pl.exceptions.ComputeError as error:
+            raise _stray_quote(name, data, start) from error
+
+    following = [*texts[1:], texts[-1]]
+    headers = [_as_header(line, below) for line, below in zip(lines, following, strict=True)]
+    return sheet_of(Grid(name, "line", [line.cells for line in lines], headers, read_below), layout)
+
+
+def _sniffed(text: str) -> _Line:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        return _Line(text, sniffer.sniff(text[:1000], _SEPARATORS))
+    except csv.Error:
+        return _Line(text, csv.excel)  # a single column
+
+
+def _as_header(line: _Line, below: str) -> list[str]:
+    """A header may be written as a comment. A sentence that mentions our fields is no header."""
+    cells = line._replace(text=line.text.lstrip("".join(COMMENT_MARKS))).cells
+    is_sentence = line.dialect.delimiter == " " and len(cells) != len(below.split())
+    return [] if is_sentence else cells
+
+
+def _scan(data: bytes, dialect: type[csv.Dialect], start: int, width: int) -> pl.LazyFrame:
+    separator = dialect.delimiter
+    if separator == " ":
+        words = (
+            pl.col("line").str.strip_chars().str.replace_all(r"\s{2,}|\t", " ").str.split_exact(" ", width)
+        )
+        unquoted = pl.all().str.strip_chars('"') if b'"' in data else pl.all()
+        return pl.scan_lines(data, name="line").slice(start).select(words.struct.unnest()).select(unquoted)
+    opening = f'{separator}"'.encode()
+    if dialect.skipinitialspace:
+        data = data.replace(f'{separator} "'.encode(), opening)
+    quotes_fields = b'"' in data and (opening in data or b'\n"' in data or data.startswith(b'"'))
+    return pl.scan_csv(
+        data,
+        has_header=False,
+        separator=separator,
+        quote_char='"' if quotes_fields else None,
+        skip_lines=start,
+        schema={f"column {position}": pl.String for position in range(width)},
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+    )
+
+
+def _stray_quote(name: str, data: bytes, start: int) -> InputError:
+    lines = pl.read_lines(data, name="line", row_index_name="number", row_index_offset=1).slice(start)
+    bare = pl.col("line").str.replace_all(r'(^|[\t;,|])"(?:[^"]|"")*"', "$1")
+    suspects = lines.filter(bare.str.contains('"', literal=True) | pl.col("line").str.contains(r'" +[\t;,|]'))
+    where = "{} line {}: {!r:.80}".format(name, *suspects.row(0)) if suspects.height else name
+    return InputError(
+        f'{where} has a stray quotation mark. Put the whole field in quotes, and write " inside it as "".'
+    )

@@ -1,0 +1,67 @@
+"""The cells of one file or frame, before they have a meaning."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import polars as pl
+import structlog
+
+from swaygraph.core.errors import InputError
+
+_SHOWN_CHARACTERS = 60
+
+
+@dataclass
+class Sheet:
+    """Rows keep their positions until `kept` is called, so that every message can name a line."""
+
+    name: str
+    cells: pl.DataFrame
+    """One column for each field that was found, under our name for it."""
+    first_line: int = 1
+    line_word: str = "row"
+    typed: bool = True
+    """False for CSV files and workbooks, where all is text, and people may have had a hand in it."""
+    skip_bad_rows: bool = False
+    dropped: Counter[str] = field(default_factory=Counter)
+    _unwanted: pl.Series | None = None
+
+    def place(self, rows: pl.Series) -> str:
+        """Where the first of these rows stands."""
+        return f"{self.name} {self.line_word} {rows.arg_true()[0] + self.first_line}"
+
+    def error(self, rows: pl.Series, column: str, problem: str) -> InputError:
+        value = str(self.cells[column][rows.arg_true()[0]])[:_SHOWN_CHARACTERS]
+        return InputError(f"{self.place(rows)}: {column} {value!r} {problem}")
+
+    def wanted(self, rows: pl.Series) -> pl.Series:
+        """Those of these rows that have not been dropped."""
+        rows = rows.fill_null(False)
+        return rows if self._unwanted is None else rows & ~self._unwanted
+
+    def column(self, name: str) -> pl.Series:
+        """A column, with null in the rows that have been dropped."""
+        values = self.cells[name]
+        return values if self._unwanted is None else values.zip_with(~self._unwanted, values.clear(1))
+
+    def drop(self, rows: pl.Series, reason: str, *, warn: bool = True) -> None:
+        rows = self.wanted(rows)
+        if count := int(rows.sum()):
+            self.dropped[reason] += count
+            self._unwanted = rows if self._unwanted is None else rows | self._unwanted
+            if warn:
+                structlog.get_logger().warning(
+                    "rows left out", reason=reason, rows=count, first=self.place(rows)
+                )
+
+    def refuse(self, rows: pl.Series, column: str, problem: str) -> None:
+        """Stop at a value that cannot be read, unless the user asked to go on."""
+        rows = self.wanted(rows)
+        if rows.any() and not self.skip_bad_rows:
+            remedy = f"To leave out such rows ({rows.sum():,} here), give --skip-bad-rows."
+            raise self.error(rows, column, f"{problem} {remedy}")
+        self.drop(rows, f"unreadable {column}")
+
+    def kept(self, columns: dict[str, pl.Series]) -> pl.DataFrame:
+        frame = pl.DataFrame(columns)
+        return frame if self._unwanted is None else frame.filter(~self._unwanted)

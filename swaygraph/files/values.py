@@ -1,0 +1,120 @@
+"""Reads columns of ids and of numbers."""
+
+import polars as pl
+
+from swaygraph.core.errors import InputError
+from swaygraph.files.sheet import Sheet
+
+_EXACT_IN_FLOAT = {pl.Float32(): 2**24, pl.Float64(): 2**53}
+_ROUNDED_BY_SPREADSHEETS_FROM = 1e11
+_INTEGER_OR_FLOAT = r"^-?(0|[1-9]\d*)(\.0+|(\.\d+)?[eE]\+\d+)?$"
+_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-")
+_SAMPLE = 100
+
+
+def id_type_of(columns: list[pl.Series]) -> pl.DataType:
+    """The type in which these ids go back to the caller."""
+    kinds = {pl.Int64() if column.dtype.is_float() else column.dtype for column in columns} - {pl.Null()}
+    if len(kinds) == 1 and not kinds & {pl.Binary(), pl.Object()}:
+        return kinds.pop()
+    if kinds and all(kind.is_integer() for kind in kinds):
+        return pl.Int128() if kinds & {pl.UInt64(), pl.Int128()} else pl.Int64()
+    return pl.String()
+
+
+def read_ids(sheet: Sheet, names: list[str]) -> dict[str, pl.Series]:
+    """Columns of one kind of id, as text. Rows that lack one are dropped."""
+    ids = {name: _as_text(sheet, name) for name in names}
+    for name, column in ids.items():
+        is_text = sheet.typed and not sheet.cells[name].dtype.is_numeric()
+        sheet.drop(column.is_null() | (column == "") if is_text else column.is_null(), f"no {name}")
+    if not sheet.typed and _are_integers_written_as_floats([sheet.column(name) for name in names]):
+        return {name: _as_integer_text(sheet, name) for name in names}
+    return ids
+
+
+def read_numbers(sheet: Sheet, name: str) -> pl.Series:
+    """Floats, with null where the cell is empty."""
+    cells = sheet.column(name)
+    numbers = as_numbers(cells)
+    if numbers.null_count() > cells.null_count():
+        problem = "is not a number. Write it in plain digits, like 1234.5, with no thousands separator."
+        sheet.refuse(numbers.is_null() & ~is_blank(cells), name, problem)
+    return numbers
+
+
+def read_whole_numbers(sheet: Sheet, name: str, highest: int) -> pl.Series:
+    numbers = sheet.cells[name] if sheet.cells[name].dtype.is_integer() else read_numbers(sheet, name)
+    wrong = ~numbers.is_between(0, highest) | (numbers != numbers.floor())
+    sheet.refuse(wrong, name, f"must be a whole number from 0 to {highest:,}.")
+    return numbers.cast(pl.Int64, strict=False)
+
+
+def as_numbers(cells: pl.Series) -> pl.Series:
+    """Null for what is no finite number. A comma is decimal, unless it could stand between thousands.
+
+    >>> as_numbers(pl.Series(["0,125", "1 200", "1,200", "inf"])).to_list()
+    [0.125, 1200.0, None, None]
+    """
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        cells = cells.cast(pl.String, strict=False)
+    numbers = cells.cast(pl.Float64, strict=False)
+    if cells.dtype == pl.String and numbers.null_count() > cells.null_count():
+        digits = cells.str.normalize("NFKC").str.replace_all(r"[ '](\d{3})", "$1").str.strip_chars()
+        unclear = digits.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").fill_null(False)
+        numbers = digits.str.replace(",", ".").cast(pl.Float64, strict=False).set(unclear, None)
+    return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite().fill_null(True), None)
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    """Empty, or a marker of no value. Never ask this of ids: NA is somebody."""
+    if cells.dtype == pl.String:
+        return cells.str.strip_chars().str.to_lowercase().is_in(_NO_VALUE).fill_null(True)
+    return cells.is_nan().fill_null(True) if cells.dtype.is_float() else cells.is_null()
+
+
+def as_trait(cells: pl.Series) -> pl.Series:
+    """Text that is all numbers becomes numbers. Codes with leading zeros stay text."""
+    if cells.dtype != pl.String or cells.str.contains(r"^0\d").any():
+        return cells
+    numbers = as_numbers(cells)
+    return numbers if (numbers.is_not_null() | is_blank(cells)).all() else cells
+
+
+def _as_text(sheet: Sheet, name: str) -> pl.Series:
+    cells = sheet.cells[name]
+    if cells.dtype.is_nested():
+        raise InputError(f"{sheet.name}: {name} holds values of type {cells.dtype}. Give one id in each row.")
+    if cells.dtype.is_float():  # as pandas holds integers once one is missing
+        cells = cells.fill_nan(None)
+        inexact = (cells != cells.floor()) | (cells.abs() >= _EXACT_IN_FLOAT.get(cells.dtype, 0))
+        if inexact.any():
+            raise sheet.error(
+                inexact, name, "is a float, which may have lost digits. Give ids as text or integers."
+            )
+        return cells.cast(pl.Int64).cast(pl.String)
+    if cells.dtype == pl.Object:
+        return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    if cells.dtype == pl.Binary and (cells.bin.size() == 16).all():
+        return cells.bin.encode("hex").str.replace(r"(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+    return cells.cast(pl.String)
+
+
+def _are_integers_written_as_floats(columns: list[pl.Series]) -> bool:
+    """R writes 100000 as 1e+05, and pandas 12 as 12.0. Among other ids, such spellings are ids themselves."""
+    return (
+        all(column.head(_SAMPLE).str.contains(_INTEGER_OR_FLOAT).all() for column in columns)
+        and any(column.cast(pl.Int64, strict=False).null_count() > column.null_count() for column in columns)
+        and all(column.str.contains(_INTEGER_OR_FLOAT).all() for column in columns)
+    )
+
+
+def _as_integer_text(sheet: Sheet, name: str) -> pl.Series:
+    cells = sheet.column(name)
+    numbers = cells.cast(pl.Float64)
+    is_float = cells.str.contains("[.eE]").fill_null(False)
+    limit = cells.str.contains("[eE]").replace_strict({True: _ROUNDED_BY_SPREADSHEETS_FROM}, default=2.0**53)
+    rounded = is_float & ((numbers.abs() >= limit) | (numbers != numbers.floor()))
+    if rounded.any():
+        raise sheet.error(rounded, name, "has lost digits in a spreadsheet. Export the ids again, as text.")
+    return numbers.cast(pl.Int64, strict=False).cast(pl.String).zip_with(is_float, cells)

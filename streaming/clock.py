@@ -22,9 +22,13 @@ def event_clock(times: pl.Series, now: datetime) -> datetime | None:
     return confirmed(latest(times.filter(times <= now + FUTURE_TOLERANCE)))
 
 
-def latest(times: pl.Series, known: Iterable[datetime] = ()) -> list[datetime]:
-    """All that the clock needs to remember of `times` and of those `known` before."""
-    return sorted([*known, *times.drop_nulls().top_k(_EVENTS_KEPT)])[-_EVENTS_KEPT:]
+def latest(times: pl.Series) -> list[datetime]:
+    """All that the clock needs to remember of these times."""
+    return sorted(times.drop_nulls().top_k(_EVENTS_KEPT))
+
+
+def latest_of(times: Iterable[datetime]) -> list[datetime]:
+    return sorted(times)[-_EVENTS_KEPT:]
 
 
 def confirmed(times: Iterable[datetime]) -> datetime | None:
@@ -33,7 +37,7 @@ def confirmed(times: Iterable[datetime]) -> datetime | None:
     Where events are too sparse to form such a run, only a lone last event is passed over.
     """
     runs: list[list[datetime]] = []
-    for time in sorted(times)[-_EVENTS_KEPT:]:
+    for time in latest_of(times):
         if not runs or time - runs[-1][-1] > _FAR:
             runs.append([])
         runs[-1].append(time)

@@ -29,7 +29,14 @@ class Kafka(JavaServer):
             cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
             self.run_tool("kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", str(settings))
         quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
-        return ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", quiet, "kafka.Kafka", str(settings)]
+        return [
+            "-Xmx512m",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            quiet,
+            "kafka.Kafka",
+            str(settings),
+        ]
 
     def answers(self) -> bool:
         return self.listens("broker")

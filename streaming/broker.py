@@ -1,0 +1,139 @@
+"""Connections to Kafka, what it holds, and its failures in words that name a remedy."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.net.compat import KafkaNetClient
+from kafka.protocol.consumer import OffsetSpec
+
+from swaygraph.core.errors import InputError, SwaygraphError, UnavailableError
+from swaygraph.streaming.options import KafkaOptions
+
+_LOGIN_ERRORS = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
+_SETTING_ERRORS = (
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTopicError,
+    errors.MessageSizeTooLargeError,
+)
+
+
+class Topic(NamedTuple):
+    name: str
+    id: str | None
+    ends: dict[int, int]  # of what transactions have committed
+
+
+class _Causes(logging.Handler):
+    """kafka-python reports each failed first connection as a timeout, and tells only its log why."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.last: BaseException | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.last = next((arg for arg in record.args or () if isinstance(arg, BaseException)), self.last)
+
+
+@contextmanager
+def connected(client_class: Any, options: KafkaOptions, **settings: Any) -> Iterator[Any]:
+    """A consumer, producer or admin client whose failures become our errors."""
+    networks, causes, log = [], _Causes(), logging.getLogger("kafka.net.manager")
+
+    def network(**config: Any) -> KafkaNetClient:
+        networks.append(KafkaNetClient(**config))
+        return networks[-1]
+
+    log.addHandler(causes)
+    try:
+        client = client_class(kafka_client=network, **_connection(options) | settings)
+    except (errors.KafkaError, ValueError) as error:
+        for opened in networks:
+            opened.close()  # or its thread and sockets would pile up through an outage
+        raise _explained(causes.last or error, options) from error
+    finally:
+        log.removeHandler(causes)
+    try:
+        yield client
+    except errors.KafkaError as error:
+        raise _explained(error, options) from error
+    finally:
+        client.close(**_CLOSING.get(client_class.__name__, {}))
+
+
+_CLOSING: dict[str, dict[str, int]] = {"KafkaConsumer": {"timeout_ms": 2000}, "KafkaProducer": {"timeout": 2}}
+
+
+class Cluster:
+    def __init__(self, admin: KafkaAdminClient, options: KafkaOptions) -> None:
+        self._admin, self._options = admin, options
+
+    def topic(self, stream: str) -> Topic:
+        if not (name := self._options.topics.get(stream)):
+            raise InputError(f"The setting {stream}_topic is empty. Name the topic for {stream}.")
+        (described,) = self._admin.describe_topics([name])
+        if (problem := errors.for_code(described["error_code"])) is errors.UnknownTopicOrPartitionError:
+            raise InputError(
+                f"Kafka at {self._options.kafka_bootstrap_servers} has no topic {name!r}. Create it, or set "
+                f"{stream}_topic to your topic's name, or to '' if you have no {stream}."
+            )
+        if problem is not errors.NoError:
+            raise problem(name)
+        partitions = [partition["partition_index"] for partition in described["partitions"]]
+        identity = described.get("topic_id")
+        return Topic(name, identity and str(identity), self._offsets(name, partitions, OffsetSpec.LATEST))
+
+    def starts(self, topic: Topic) -> dict[int, int]:
+        return self._offsets(topic.name, list(topic.ends), OffsetSpec.EARLIEST)
+
+    def _offsets(self, topic: str, partitions: list[int], which: OffsetSpec) -> dict[int, int]:
+        asked = {TopicPartition(topic, partition): which for partition in partitions}
+        found = self._admin.list_partition_offsets(asked, isolation_level="read_committed")
+        return {key.partition: answer.offset for key, answer in sorted(found.items())}
+
+
+@contextmanager
+def open_cluster(options: KafkaOptions) -> Iterator[Cluster]:
+    with connected(KafkaAdminClient, options) as admin:
+        yield Cluster(admin, options)
+
+
+def _connection(options: KafkaOptions) -> dict[str, Any]:
+    timeout_ms = int(options.kafka_timeout_seconds * 1000)
+    return {
+        "bootstrap_servers": [server.strip() for server in options.kafka_bootstrap_servers.split(",")],
+        "client_id": "swaygraph",
+        "bootstrap_timeout_ms": timeout_ms,
+        "request_timeout_ms": timeout_ms,
+        "reconnect_backoff_max_ms": 1000,
+        "security_protocol": options.protocol,
+        "sasl_mechanism": options.kafka_sasl_mechanism,
+        "sasl_plain_username": options.kafka_username,
+        "sasl_plain_password": options.kafka_password,
+        "ssl_cafile": options.kafka_ca_file,
+        "ssl_certfile": options.kafka_cert_file,
+        "ssl_keyfile": options.kafka_key_file,
+    }
+
+
+def _explained(error: BaseException, options: KafkaOptions) -> SwaygraphError:
+    place = f"Kafka at {options.kafka_bootstrap_servers}"
+    if isinstance(error, _LOGIN_ERRORS):
+        return InputError(
+            f"{place} refused the login of {options.kafka_username!r} by {options.kafka_sasl_mechanism}. "
+            "Check KAFKA_USERNAME, KAFKA_PASSWORD and KAFKA_SASL_MECHANISM."
+        )
+    if isinstance(error, errors.AuthorizationError):
+        return InputError(
+            f"{place} denies us access: {error}. Grant it on the topics and the group kafka_group."
+        )
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return InputError(f"{place} has a certificate that is not trusted: {error}. Set KAFKA_CA_FILE.")
+    if isinstance(error, (*_SETTING_ERRORS, ValueError)):
+        return InputError(f"{place} cannot be used with these settings: {error}.")
+    return UnavailableError(
+        f"{place} cannot be reached by {options.protocol}: {error}. Check that it is running, and "
+        "KAFKA_BOOTSTRAP_SERVERS and KAFKA_SECURITY_PROTOCOL."
+    )

@@ -1,0 +1,169 @@
+"""Moves one topic into its table, a batch at a time."""
+
+import time
+from collections import deque
+
+import structlog
+from prometheus_client import Counter, Gauge, Histogram
+
+from swaygraph.core.errors import UnavailableError
+from swaygraph.streaming import positions
+from swaygraph.streaming.batch import Batch, Written
+from swaygraph.streaming.broker import Cluster, Topic
+from swaygraph.streaming.clock import latest_of
+from swaygraph.streaming.events import EventReader
+from swaygraph.streaming.ledger import Ledger
+from swaygraph.streaming.membership import Member
+from swaygraph.streaming.options import IngestOptions
+from swaygraph.streaming.store import Store
+from swaygraph.streaming.table import Edit
+
+_BACKLOG_AFTER_SECONDS = 5
+_STALL_SESSIONS = 3
+_WARN_EVERY_SECONDS = 60
+
+_MESSAGES = Counter("swaygraph_messages", "Messages that this consumer has stored.", ["topic", "outcome"])
+_LAG = Gauge("swaygraph_lag_offsets", "Offsets of all partitions that the store has yet to reach.", ["topic"])
+_COMMITS = Histogram("swaygraph_commit_seconds", "Time to write and commit one batch.", ["topic"])
+
+log = structlog.get_logger()
+
+
+class Intake:
+    def __init__(self, stream: str, store: Store, cluster: Cluster, options: IngestOptions) -> None:
+        self.stream, self._store, self._cluster = stream, store, cluster
+        self._table = store.tables[stream]
+        self._reader = EventReader(stream, options.fields, options.window.time_zone)
+        self._suppression = store.suppression()
+        self._stall_seconds = _STALL_SESSIONS * options.kafka.kafka_session_seconds
+        self._moved: dict[int, float] = {}
+        self._warned = float("-inf")
+        self.batch = Batch(stream, self._reader, {})
+        self.ledger = self._table.refresh()
+        self.topic = self._adopt_topic(options.accept_gap)
+        self._seen = deque([(float("-inf"), self.topic.ends)])  # what waits at the start is a backlog
+        self.committed_at = time.monotonic()
+
+    @property
+    def lag(self) -> int:
+        return positions.lag(self.ledger, self.topic, {})
+
+    def rewind(self, member: Member) -> None:
+        """Drop what was read, and read this member's partitions from where the store stands."""
+        self.ledger = self._table.refresh()
+        if not set(mine := member.partitions(self.topic.name)) <= self.topic.ends.keys():
+            raise UnavailableError(f"The topic {self.topic.name!r} has new partitions.")
+        starts = {number: self.ledger.partitions[number].offset for number in mine}
+        member.read_from(self.topic.name, starts)
+        self.batch = Batch(self.stream, self._reader, starts)
+        self._moved = dict.fromkeys(starts, time.monotonic())
+
+    def commit(self, member: Member) -> None:
+        self._look_at_topic()  # after reading and before storing, so that a re-created topic is never stored
+        reached = {number: member.position(self.topic.name, number) for number in self.batch.starts}
+        if reached == self.batch.starts:
+            self._table.commit(self._note_backlog)
+        else:
+            with _COMMITS.labels(self.stream).time():
+                self._store_batch(member, reached)
+        self.committed_at = time.monotonic()
+        _LAG.labels(self.stream).set(self.lag)
+        self._require_progress(reached)
+
+    def _adopt_topic(self, accept_gap: bool) -> Topic:
+        topic, gap = None, None
+
+        def decide(ledger: Ledger) -> Edit | None:
+            nonlocal topic, gap
+            topic = self._cluster.topic(
+                self.stream
+            )  # after the ledger was read, so that no offset is past its end
+            starts = self._cluster.starts(topic)
+            if (gap := positions.find_gap(ledger, topic, starts)) and not accept_gap:
+                raise positions.gap_error(gap)
+            before = (list(ledger.partitions), ledger.loading)
+            positions.adopt(ledger, topic, starts)
+            self.ledger = ledger
+            return Edit() if gap or before != (list(ledger.partitions), ledger.loading) else None
+
+        self._table.commit(decide)
+        if gap:
+            log.warning("going on past a gap", gap=gap)
+        assert topic
+        return topic
+
+    def _look_at_topic(self) -> None:
+        topic, now = self._cluster.topic(self.stream), time.monotonic()
+        if (topic.id, topic.ends.keys()) != (self.topic.id, self.topic.ends.keys()):
+            raise UnavailableError(f"The topic {topic.name!r} was re-created, or has new partitions.")
+        self.topic = topic
+        self._seen.append((now, topic.ends))
+        while now - self._seen[1][0] > _BACKLOG_AFTER_SECONDS:
+            self._seen.popleft()
+
+    def _note_ends(self, ledger: Ledger) -> None:
+        if ledger.topic_id != self.topic.id:
+            raise UnavailableError(f"Another consumer has moved the store to a new topic for {self.stream}.")
+        _, due = self._seen[0]
+        for number, end in self.topic.ends.items():
+            partition = ledger.partitions[number]
+            partition.end, partition.due = max(partition.end, end), max(partition.due, due[number])
+        self.ledger = ledger
+
+    def _note_backlog(self, ledger: Ledger) -> Edit | None:
+        """With nothing read, only the news of a backlog elsewhere is worth a commit."""
+        known = ledger.loading
+        self._note_ends(ledger)
+        return None if ledger.loading == known else Edit()
+
+    def _store_batch(self, member: Member, reached: dict[int, int]) -> None:
+        written: Written | None = None
+
+        def decide(ledger: Ledger) -> Edit | None:
+            nonlocal written
+            self._note_ends(ledger)
+            if not self.batch.follows(ledger):
+                return None
+            if ledger.suppression > self._suppression.revision:
+                self._suppression, written = self._store.suppression(), None
+            written = written or self.batch.write(self._store, ledger, self._suppression)
+            for number, offset in reached.items():
+                partition = ledger.partitions[number]
+                partition.offset = offset
+                partition.latest = latest_of([*partition.latest, *written.latest.get(number, ())])
+            ledger.counts.add(written.counts)
+            ledger.advance_clock()
+            return Edit(written.files)
+
+        if self._table.commit(decide) is None or written is None:
+            log.info(
+                "another consumer stored these offsets first, so reading goes on from there",
+                topic=self.stream,
+            )
+            self.rewind(member)
+            return
+        member.report(self.topic.name, reached)
+        self._moved |= {number: time.monotonic() for number, _ in reached.items() - self.batch.starts.items()}
+        self.batch = Batch(self.stream, self._reader, reached)
+        self._report(written)
+
+    def _report(self, written: Written) -> None:
+        for outcome in ("accepted", "late", "rejected"):
+            _MESSAGES.labels(self.stream, outcome).inc(getattr(written.counts, outcome))
+        unreadable = written.counts.rejected - written.counts.suppressed
+        if unreadable and time.monotonic() - self._warned > _WARN_EVERY_SECONDS:
+            self._warned = time.monotonic()
+            log.warning(
+                "set messages aside: `swaygraph rejected` says why", topic=self.stream, messages=unreadable
+            )
+
+    def _require_progress(self, reached: dict[int, int]) -> None:
+        now = time.monotonic()
+        for number, offset in reached.items():
+            if offset >= self.topic.ends[number]:
+                self._moved[number] = now
+            elif now - self._moved[number] > self._stall_seconds:
+                raise UnavailableError(
+                    f"Partition {number} of {self.topic.name!r} has lag, but has stood at offset {offset} "
+                    f"for {self._stall_seconds:.0f} s."
+                )

@@ -1,0 +1,112 @@
+"""One member of the consumer group. It reads its partitions only from where it is told to."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+
+from swaygraph.core.errors import UnavailableError
+from swaygraph.streaming.broker import Topic, connected
+from swaygraph.streaming.events import Message
+from swaygraph.streaming.options import KafkaOptions
+
+_POLL_MS = 100
+_REBALANCE_POLL_MS = 250
+_SESSIONS_TO_REBALANCE = 4
+_SAMPLED_OFFSETS = 20
+_SAMPLE_MS = 2000
+_READING = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",
+    "isolation_level": "read_committed",
+    "allow_auto_create_topics": False,
+    "metrics_enabled": False,
+}
+
+
+class Member(ConsumerRebalanceListener):  # type: ignore[misc]
+    """The listener's methods run on the client's thread, during `poll`, so they only pause and take notes."""
+
+    def __init__(self, consumer: KafkaConsumer, options: KafkaOptions) -> None:
+        self._consumer = consumer
+        self._patience_seconds = _SESSIONS_TO_REBALANCE * options.kafka_session_seconds
+        self._rebalancing_since: float | None = time.monotonic()
+        self.assignments = 0
+        consumer.subscribe(list(options.topics.values()), listener=self)
+        consumer.topics()  # a join without the topics' metadata is followed at once by another
+
+    def on_partitions_revoked(self, revoked: Any) -> None:
+        self._rebalancing_since = self._rebalancing_since or time.monotonic()
+
+    def on_partitions_assigned(self, assigned: Any) -> None:
+        for partition in assigned:
+            self._consumer.pause(partition)
+            self._consumer.seek(partition, 0)  # or the client would look for the group's own offsets
+        self._rebalancing_since = None
+        self.assignments += 1
+
+    @property
+    def rebalancing(self) -> bool:
+        """The client forgets a join that ends between two polls, so do nothing else meanwhile."""
+        return self._rebalancing_since is not None
+
+    def poll(self) -> Mapping[TopicPartition, list[Message]]:
+        if self._rebalancing_since and time.monotonic() - self._rebalancing_since > self._patience_seconds:
+            raise UnavailableError(
+                f"The consumer group has been rebalancing for {self._patience_seconds:.0f} s."
+            )
+        try:
+            return self._consumer.poll(_REBALANCE_POLL_MS if self.rebalancing else _POLL_MS)  # type: ignore[no-any-return]
+        except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
+            raise UnavailableError(f"Kafka no longer has the offset that was next: {error}.") from error
+
+    def partitions(self, topic: str) -> list[int]:
+        return sorted(key.partition for key in self._consumer.assignment() if key.topic == topic)
+
+    def read_from(self, topic: str, offsets: Mapping[int, int]) -> None:
+        for partition, offset in offsets.items():
+            self._consumer.seek(TopicPartition(topic, partition), offset)
+            self._consumer.resume(TopicPartition(topic, partition))
+
+    def position(self, topic: str, partition: int) -> int:
+        """Past the last message that was polled, and past any gaps and transaction markers after it."""
+        offset: int | None = self._consumer.position(TopicPartition(topic, partition), timeout_ms=_POLL_MS)
+        if offset is None:
+            raise UnavailableError(f"The consumer lost its place in {topic}, partition {partition}.")
+        return offset
+
+    def report(self, topic: str, offsets: Mapping[int, int]) -> None:
+        """For the usual lag tools. Nothing of ours reads these offsets."""
+        reported = {
+            TopicPartition(topic, partition): OffsetAndMetadata(offset)
+            for partition, offset in offsets.items()
+        }
+        self._consumer.commit_async(reported)
+
+
+@contextmanager
+def joined(options: KafkaOptions, group: str) -> Iterator[Member]:
+    session_ms = int(options.kafka_session_seconds * 1000)
+    with connected(
+        KafkaConsumer,
+        options,
+        group_id=group,
+        session_timeout_ms=session_ms,
+        heartbeat_interval_ms=session_ms // 10,
+        fetch_max_wait_ms=_POLL_MS,
+        fetch_min_bytes=2**16,  # a fetch costs as much as a hundred messages
+        max_poll_records=10_000,
+        **_READING,
+    ) as consumer:
+        yield Member(consumer, options)
+
+
+def sample(options: KafkaOptions, topic: Topic, starts: Mapping[int, int]) -> list[Message]:
+    """Some of a topic's last messages, read outside any group."""
+    with connected(KafkaConsumer, options, **_READING) as consumer:
+        consumer.assign([TopicPartition(topic.name, number) for number in topic.ends])
+        for number, end in topic.ends.items():
+            consumer.seek(TopicPartition(topic.name, number), max(starts[number], end - _SAMPLED_OFFSETS))
+        return [message for messages in consumer.poll(_SAMPLE_MS).values() for message in messages]

@@ -1,0 +1,111 @@
+"""Publishes events to the topics."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+import structlog
+from kafka import KafkaProducer
+from kafka.partitioner.default import murmur2
+
+from swaygraph.streaming.broker import connected, open_cluster
+from swaygraph.streaming.options import KafkaOptions, SendOptions
+
+_CHUNK = 50_000  # messages that wait for Kafka's answer at once
+_PROGRESS_CHUNKS = 5
+_KEYS = {"logins": "user", "traces": "cascade"}
+
+log = structlog.get_logger()
+
+
+def send(
+    options: SendOptions, logins: pl.DataFrame | None = None, traces: pl.DataFrame | None = None
+) -> None:
+    """Send one message a row, oldest first, and return when Kafka has them all.
+
+    Log-ins are keyed by user and traces by cascade.
+    """
+    given = {stream: rows for stream, rows in (("logins", logins), ("traces", traces)) if rows is not None}
+    with open_cluster(options.kafka) as cluster:
+        topics = {stream: cluster.topic(stream) for stream in given}
+    with open_producer(options.kafka) as producer:
+        for stream, rows in given.items():
+            topic = topics[stream]
+            ordered = rows.sort("step" if _has_steps(rows) else "time", maintain_order=True)
+            for number, chunk in enumerate(ordered.iter_slices(_CHUNK), start=1):
+                keys = chunk[_KEYS[stream]].cast(pl.String).cast(pl.Binary)
+                values = _as_json(chunk, options.fields.paths(stream))
+                deliver(
+                    producer, topic.name, zip(values, keys, _partitions(keys, len(topic.ends)), strict=True)
+                )
+                if number % _PROGRESS_CHUNKS == 0 and number * _CHUNK < rows.height:
+                    log.info("sending", topic=topic.name, sent=number * _CHUNK, of=rows.height)
+
+
+def before(rows: pl.DataFrame, until: datetime) -> pl.DataFrame:
+    return rows if _has_steps(rows) else rows.filter(pl.col("time") < until.astimezone(UTC))
+
+
+@contextmanager
+def open_producer(options: KafkaOptions) -> Iterator[KafkaProducer]:
+    """It is idempotent, so a retry doubles nothing."""
+    with connected(
+        KafkaProducer,
+        options,
+        enable_idempotence=True,
+        allow_auto_create_topics=False,
+        compression_type="lz4",
+        batch_size=2**18,
+        linger_ms=200,
+        delivery_timeout_ms=int(options.kafka_timeout_seconds * 1000) + 120_000,
+        metrics_enabled=False,
+    ) as producer:
+        yield producer
+
+
+def deliver(
+    producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes | None, int | None]]
+) -> None:
+    """Send each value, with its key, to its partition, and raise if Kafka refuses any."""
+    answers = [producer.send(topic, value, key, partition=partition) for value, key, partition in messages]
+    producer.flush()
+    for answer in answers:
+        if answer.failed():
+            raise answer.exception
+
+
+def _has_steps(rows: pl.DataFrame) -> bool:
+    return "step" in rows.columns and rows["step"].count() > 0
+
+
+def _partitions(keys: pl.Series, partitions: int) -> pl.Series:
+    """Where Kafka's own producers would put each key. Hashing is slow, so each is hashed once."""
+    distinct = keys.unique()
+    return keys.replace_strict(distinct, [(murmur2(key) & 0x7FFFFFFF) % partitions for key in distinct])
+
+
+def _as_json(rows: pl.DataFrame, paths: dict[str, str]) -> pl.Series:
+    fields = {name: pl.col(name) for name in paths if name in rows.columns}
+    if _has_steps(rows):
+        fields.pop("time", None)
+    else:
+        fields.pop("step", None)
+        fields["time"] = pl.col("time").dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    if "count" in fields and (rows["count"] == 1).all():
+        del fields["count"]
+    tree: dict[str, Any] = {}
+    for name, column in fields.items():
+        *outer, key = paths[name].split(".")
+        branch = tree
+        for step in outer:
+            branch = branch.setdefault(step, {})
+        branch[key] = column
+    return rows.select(_as_struct(tree).struct.json_encode().cast(pl.Binary)).to_series()
+
+
+def _as_struct(tree: dict[str, Any]) -> pl.Expr:
+    return pl.struct(
+        (_as_struct(part) if isinstance(part, dict) else part).alias(key) for key, part in tree.items()
+    )

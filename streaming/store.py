@@ -1,0 +1,196 @@
+"""The store: events with their offsets, rejected messages and the suppression list, as Delta tables."""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import msgspec
+import polars as pl
+
+from swaygraph.core.errors import InputError, UnavailableError
+from swaygraph.streaming import erasure, upkeep
+from swaygraph.streaming.ledger import Ledger
+from swaygraph.streaming.location import Location
+from swaygraph.streaming.options import StoreOptions
+from swaygraph.streaming.schemas import EVENT, STREAMS, SUPPRESSED, day_of
+from swaygraph.streaming.table import GRACE, Edit, Table
+from swaygraph.streaming.window_options import SERVICE_TRACE_DAYS, WindowOptions
+
+TIDY_EVERY = timedelta(minutes=10)
+_DELETION_DELAY = timedelta(days=7)
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    """One version of each stream's table. Its clocks are those of the events, whatever `until` says."""
+
+    tables: dict[str, str]
+    versions: dict[str, int]
+    clocks: dict[str, datetime | None]
+    loading: dict[str, bool]
+    erasures: int
+
+
+class Changes(NamedTuple):
+    logins: pl.DataFrame
+    traces: pl.DataFrame
+
+
+class Store:
+    """For one thread. Any number of these, in any processes, may share a location."""
+
+    def __init__(self, options: StoreOptions, window: WindowOptions) -> None:
+        self.window = window
+        self._location = Location(options.store)
+        self.id = self._location.open_manifest(window.time_zone).id
+        self.tables = {stream: Table(self._location, stream, kinds) for stream, kinds in STREAMS.items()}
+        self._suppressed = Table(self._location, "suppressed", SUPPRESSED)
+
+    @staticmethod
+    def exists(options: StoreOptions) -> bool:
+        return Location(options.store).read_manifest() is not None
+
+    @property
+    def storage_options(self) -> dict[str, str]:
+        return self._location.storage_options.copy()
+
+    def table_uri(self, name: str) -> str:
+        return f"{self._location.uri}/{name}"
+
+    def snapshot(self) -> Snapshot:
+        ledgers = {stream: table.refresh() for stream, table in self.tables.items()}
+        return Snapshot(
+            tables={stream: table.id for stream, table in self.tables.items()},
+            versions={stream: table.version for stream, table in self.tables.items()},
+            clocks={stream: ledger.clock for stream, ledger in ledgers.items()},
+            loading={stream: ledger.loading for stream, ledger in ledgers.items()},
+            erasures=min(ledger.swept for ledger in ledgers.values()),
+        )
+
+    def logins(self, snapshot: Snapshot, first_day: date) -> pl.LazyFrame:
+        """Columns user, day and count. A user and day may have several rows."""
+        self._require_kept("logins", first_day, "window_days")
+        return self.events("logins", snapshot).filter(pl.col("day") >= first_day).drop("messages")
+
+    def traces(self, snapshot: Snapshot) -> pl.LazyFrame:
+        """Columns cascade, user, time and step. Expired cascades that are not yet deleted are among them."""
+        if clock := self.window.until or snapshot.clocks["traces"]:
+            self._require_kept("traces", self.first_day("traces", clock), "trace_days")
+        return self.events("traces", snapshot)
+
+    def events(self, stream: str, snapshot: Snapshot) -> pl.LazyFrame:
+        table = self.tables[stream]
+        return table.scan(EVENT, table.files(EVENT, snapshot.versions[stream]))
+
+    def changes(self, since: Snapshot, until: Snapshot) -> Changes | None:
+        """The events added between two snapshots. None means that everything must be read again."""
+        if (since.tables, since.erasures) != (until.tables, until.erasures):
+            return None
+        added = {}
+        for stream, table in self.tables.items():
+            if table.version < until.versions[stream]:
+                table.refresh()
+            files = table.appended(EVENT, since.versions[stream], until.versions[stream])
+            if files is None:
+                return None
+            try:
+                added[stream] = table.collect(table.scan(EVENT, files))
+            except UnavailableError:
+                return None  # vacuumed
+        return Changes(added["logins"].drop("messages"), added["traces"])
+
+    def span(self, stream: str) -> timedelta:
+        """How far the window reaches back from the clock."""
+        days = self.window.window_days if stream == "logins" else self.window.trace_days
+        return timedelta(days=days or SERVICE_TRACE_DAYS)
+
+    def day(self, moment: datetime) -> date:
+        return moment.astimezone(ZoneInfo(self.window.time_zone)).date()
+
+    def first_day(self, stream: str, clock: datetime) -> date:
+        return self.day(clock) - self.span(stream)
+
+    def maintain(self, snapshot: Snapshot) -> None:
+        """Delete what expired over a week before the clock, and tidy."""
+        self.tidy(vacuum=False)
+        for stream, clock in snapshot.clocks.items():
+            if clock and not snapshot.loading[stream]:
+                clock = min(clock, self.window.until or clock)
+                self._expire(stream, self.first_day(stream, clock) - _DELETION_DELAY)
+        self._vacuum()
+
+    def tidy(self, *, vacuum: bool = True) -> None:
+        """All upkeep that needs no window."""
+        for table in self.tables.values():
+            upkeep.compact(table)
+            upkeep.trim_rejected(table)
+        self._sweep()
+        if vacuum:
+            self._vacuum()
+
+    def forget(self, ids: Iterable[str]) -> datetime:
+        """Erase these users and drop their later events. Returns when the last replaced file will be deleted."""
+        erasure.amend_suppression(self._suppressed, self._erasure_key(), ids, listed=True)
+        self.tidy(vacuum=False)
+        return (datetime.now(UTC) + GRACE + 2 * TIDY_EVERY).replace(microsecond=0)
+
+    def lift(self, ids: Iterable[str]) -> None:
+        """Keep these users' events again."""
+        self._sweep()  # an erasure that was cut short ends first
+        erasure.amend_suppression(self._suppressed, self._erasure_key(), ids, listed=False)
+        self._sweep()
+
+    def suppression(self) -> erasure.Suppression:
+        return erasure.read_suppression(self._suppressed, self._erasure_key())
+
+    def suppressed(self, ids: pl.Series) -> pl.Series:
+        return self.suppression().covers(ids)
+
+    def _erasure_key(self) -> bytes:
+        return self._location.open_manifest(self.window.time_zone).erasure_key
+
+    def _sweep(self) -> None:
+        suppression = self.suppression()
+        for table in self.tables.values():
+            erasure.sweep(table, suppression)
+
+    def _vacuum(self) -> None:
+        for table in (*self.tables.values(), self._suppressed):
+            table.vacuum()
+        with self._location.reached():
+            self._location.remove_unfinished(before=time.time() - GRACE.total_seconds())
+
+    def _expire(self, stream: str, first_kept: date) -> None:
+        table = self.tables[stream]
+        table.refresh()
+        events = table.scan(EVENT, table.files(EVENT))
+        if stream == "logins":
+            condition = pl.col("day") < first_kept
+            last_day = table.collect(events.filter(condition).select(pl.max("day"))).item()
+        else:
+            ends = events.group_by("cascade").agg(pl.max("time"))
+            ended = table.collect(ends.with_columns(day=day_of(pl.col("time"), self.window.time_zone)))
+            ended = ended.filter(pl.col("day") < first_kept)
+            # The bound on time spares an event that revives its cascade meanwhile.
+            condition = pl.col("cascade").is_in(ended["cascade"].implode()) & (
+                pl.col("time") <= ended["time"].max()
+            )
+            last_day = ended["day"].max()
+        if last_day is None:
+            return
+
+        def note_the_loss(ledger: Ledger) -> Edit:
+            ledger.expired_through = max(last_day, ledger.expired_through or last_day)
+            return Edit()
+
+        table.commit(note_the_loss)
+        upkeep.delete(table, EVENT, condition)
+
+    def _require_kept(self, stream: str, first_day: date, setting: str) -> None:
+        expired = self.tables[stream].refresh().expired_through
+        if expired and first_day <= expired:
+            raise InputError(
+                f"The window of {stream} begins on {first_day}, but {self._location.uri} has deleted them through "
+                f"{expired}. Lower {setting}, give a later until, or read the topics into a new store."
+            )

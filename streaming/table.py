@@ -1,0 +1,226 @@
+"""A Delta table whose commits form one line: each lands only on the version that its writer last read."""
+
+import io
+import random
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import NamedTuple
+
+import msgspec
+import polars as pl
+from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties
+from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
+from deltalake.transaction import AddAction, RemoveAction
+
+from swaygraph.core.errors import SwaygraphError, UnavailableError
+from swaygraph.streaming.ledger import Ledger
+from swaygraph.streaming.location import Location
+
+GRACE = timedelta(hours=1)  # a replaced file stays this long, for readers of an older version
+LOG_RETENTION = timedelta(minutes=15)  # commits slow down as the log grows
+_OLDEST_COMMITTED_SECONDS = 600  # far inside GRACE, after which a vacuum takes a file that no commit names
+_LEDGER, _APPENDED = "swaygraph.ledger", "swaygraph.appended"
+_COMMITS_SEARCHED = (1, 16, None)  # a vacuum's commits have no ledger
+
+
+class File(NamedTuple):
+    path: str
+    rows: int
+    size: int
+    written: float
+
+    @property
+    def kind(self) -> str:
+        return self.path.partition("/")[0].removeprefix("kind=")
+
+
+@dataclass
+class Edit:
+    """A change to the table. Added files hold new rows, unless they replace removed ones."""
+
+    added: Sequence[File] = field(default_factory=list)
+    removed: Sequence[File] = field(default_factory=list)
+    same_rows: bool = False
+
+
+class Table:
+    """Rows of several kinds, each with its own columns and files, so that one commit can add them all."""
+
+    def __init__(self, location: Location, name: str, kinds: Mapping[str, pl.Schema]) -> None:
+        self.location, self.name, self.kinds = location, name, kinds
+        self.uri = f"{location.uri}/{name}"
+        self._delta: DeltaTable | None = None
+
+    @property
+    def version(self) -> int:
+        """As of the last `refresh`."""
+        with self._opened() as delta:
+            return delta.version()
+
+    @property
+    def id(self) -> str:
+        with self._opened() as delta:
+            return str(delta.metadata().id)
+
+    def refresh(self) -> Ledger:
+        with self._opened() as delta:
+            delta.update_incremental()
+            for limit in _COMMITS_SEARCHED:
+                for commit in delta.history(limit):
+                    if _LEDGER in commit:
+                        return msgspec.json.decode(commit[_LEDGER], type=Ledger)
+        raise SwaygraphError(
+            f"The log of {self.uri} has lost its offsets. Restore it from a backup, or start a new store."
+        )
+
+    def files(self, kind: str, version: int | None = None) -> list[File]:
+        """Oldest first."""
+        with self._opened() as delta:
+            if version not in (None, delta.version()):
+                delta = DeltaTable(self.uri, version=version, storage_options=self.location.storage_options)
+            actions = pl.DataFrame(delta.get_add_actions(flatten=True))
+        if actions.is_empty():
+            return []
+        listed = actions.select("path", "num_records", "size_bytes", pl.col("modification_time") / 1000)
+        files = (File(*row) for row in listed.sort("modification_time", "path").iter_rows())
+        return [file for file in files if file.kind == kind]
+
+    def appended(self, kind: str, after: int, through: int) -> list[File] | None:
+        """The files of new rows between two versions, or None if the log no longer reaches back so far."""
+        with self._opened() as delta:
+            history = (
+                delta.history(delta.version() - after) if after < min(through, delta.version() + 1) else ()
+            )
+            commits = [commit for commit in history if after < commit["version"] <= through]
+        if len(commits) != through - after:
+            return None
+        files = (File(*file) for commit in reversed(commits) for file in commit.get(_APPENDED, ()))
+        return [file for file in files if file.kind == kind]
+
+    def scan(self, kind: str, files: Sequence[File]) -> pl.LazyFrame:
+        if not files:
+            return pl.LazyFrame(schema=self.kinds[kind])
+        return pl.scan_parquet(
+            [f"{self.uri}/{file.path}" for file in files],
+            schema=self.kinds[kind],
+            glob=False,
+            hive_partitioning=False,
+            storage_options=self.location.storage_options or None,
+            credential_provider=None,
+        )
+
+    def collect(self, rows: pl.LazyFrame) -> pl.DataFrame:
+        with self.location.reached():
+            return rows.collect(engine="streaming")
+
+    def write(self, kind: str, rows: pl.DataFrame) -> list[File]:
+        """Put rows in a file, if there are any. It counts for nothing until a commit names it."""
+        if rows.is_empty():
+            return []
+        content = io.BytesIO()
+        rows.match_to_schema(self.kinds[kind], extra_columns="ignore").write_parquet(content)
+        file = File(f"kind={kind}/{uuid.uuid4().hex}.parquet", rows.height, content.tell(), time.time())
+        with self.location.reached():
+            self.location.put(f"{self.name}/{file.path}", content.getvalue())
+        return [file]
+
+    def commit(self, decide: Callable[[Ledger], Edit | None]) -> Ledger | None:
+        """Let `decide` amend the latest ledger and name an edit, again whenever another writer came first.
+
+        Returns the ledger that was committed, or None if `decide` declined.
+        """
+        while True:
+            ledger = self.refresh()
+            if (edit := decide(ledger)) is None:
+                return None
+            if any(time.time() - file.written > _OLDEST_COMMITTED_SECONDS for file in edit.added):
+                raise UnavailableError(f"A commit to {self.uri} was held up for minutes, and is abandoned.")
+            with self._opened() as delta, suppress(CommitFailedError):
+                delta.create_write_transaction(
+                    _actions(edit),
+                    "append",
+                    delta.schema(),
+                    ["kind"],
+                    commit_properties=_properties(ledger, edit),
+                )
+                return ledger
+            time.sleep(random.uniform(0, 0.02))
+
+    def vacuum(self) -> None:
+        """Delete the files that have been out of use for GRACE, and the old part of the log."""
+
+        def note_the_time(ledger: Ledger) -> Edit:
+            ledger.tidied = time.time()
+            return Edit()
+
+        # The log is cut at a checkpoint, so checkpoints may stand only on commits that have a ledger.
+        no_checkpoint = PostCommitHookProperties(create_checkpoint=False)
+        self.refresh()
+        with self._opened() as delta:
+            delta.vacuum(dry_run=False, full=True, post_commithook_properties=no_checkpoint)
+        self.commit(note_the_time)
+        with self._opened() as delta:
+            delta.update_incremental()
+            if _LEDGER in next(delta.history(1)):
+                delta.create_checkpoint()
+            delta.cleanup_metadata()
+
+    @contextmanager
+    def _opened(self) -> Iterator[DeltaTable]:
+        try:
+            with self.location.reached():
+                if self._delta is None:
+                    self._delta = self._open()
+                yield self._delta
+        except UnavailableError:
+            self._delta = None
+            raise
+
+    def _open(self) -> DeltaTable:
+        storage = self.location.storage_options
+        with suppress(TableNotFoundError):
+            return DeltaTable(self.uri, storage_options=storage)
+        columns = {name: dtype for schema in self.kinds.values() for name, dtype in schema.items()}
+        configuration = {
+            "delta.deletedFileRetentionDuration": f"interval {GRACE.total_seconds():.0f} seconds",
+            "delta.logRetentionDuration": f"interval {LOG_RETENTION.total_seconds():.0f} seconds",
+            "delta.enableExpiredLogCleanup": "false",  # only `vacuum` may cut the log
+            "delta.checkpointInterval": "25",
+        }
+        try:
+            return DeltaTable.create(
+                self.uri,
+                pl.Schema(columns | {"kind": pl.String()}),
+                partition_by="kind",
+                configuration=configuration,
+                storage_options=storage,
+                commit_properties=_properties(Ledger(tidied=time.time()), Edit()),
+            )
+        except DeltaError:
+            if not DeltaTable.is_deltatable(self.uri, storage):
+                raise
+            return DeltaTable(self.uri, storage_options=storage)  # another process was first
+
+
+def _properties(ledger: Ledger, edit: Edit) -> CommitProperties:
+    appended = [] if edit.removed else [list(file) for file in edit.added]
+    notes = {_LEDGER: msgspec.json.encode(ledger).decode(), _APPENDED: appended}
+    return CommitProperties(custom_metadata=notes, max_commit_retries=0)
+
+
+def _actions(edit: Edit) -> list[AddAction | RemoveAction]:
+    """Statistics name no values, so that no id reaches the log."""
+    changed, now = not edit.same_rows, int(time.time() * 1000)
+    actions: list[AddAction | RemoveAction] = []
+    for file in edit.added:
+        statistics = f'{{"numRecords":{file.rows}}}'
+        written = int(file.written * 1000)
+        actions.append(AddAction(file.path, file.size, {"kind": file.kind}, written, changed, statistics))
+    actions.extend(
+        RemoveAction(file.path, changed, now, file.size, {"kind": file.kind}) for file in edit.removed
+    )
+    return actions

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 
 import structlog
 
@@ -42,6 +43,10 @@ def _recoded(name: str, data: bytes, given: str | None) -> bytes:
             file=name,
             read_as=encoding,
             example=example and example[0],
+        )
+    if not unicodedata.is_normalized("NFC", text):
+        structlog.get_logger().warning(
+            "some accents are separate characters: ids match only if spelled alike everywhere", file=name
         )
     return text.encode()
 

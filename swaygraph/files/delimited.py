@@ -2,18 +2,21 @@
 
 import csv
 import io
+import re
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
 from swaygraph.core.errors import InputError
-from swaygraph.files.grid import Grid, sheet_of
+from swaygraph.files.grid import Cells, Grid, sheet_of
 from swaygraph.files.layout import COMMENT_MARKS, HEAD_ROWS, Layout
 from swaygraph.files.sheet import Sheet
 
 _SEPARATORS = "\t;,| "
-_LONGEST_LINE = 100_000
+_MARKS_OF_FORMATTING = b" \t\"',.+"
+_LONGEST_LINE, _SNIFFED = 100_000, 1000
 
 
 class _Line(NamedTuple):
@@ -30,30 +33,44 @@ class _Line(NamedTuple):
 
 def read_delimited(name: str, data: bytes, layout: Layout) -> Sheet:
     texts = [line[:_LONGEST_LINE].decode(errors="replace") for line in islice(io.BytesIO(data), HEAD_ROWS)]
-    lines = [_sniffed(text.strip("\r\n")) for text in texts]
+    lines = [_Line(text.strip("\r\n"), _dialect(_shape(text), _separators(text))) for text in texts]
 
-    def read_below(model: int, start: int, positions: list[int]) -> pl.DataFrame:
+    def read_below(model: int, start: int, positions: list[int]) -> Cells:
+        dialect = lines[model].dialect
         try:
-            return (
-                _scan(data, lines[model].dialect, start, max(positions) + 1)
-                .select(pl.nth(positions))
-                .collect()
-            )
+            frame = _scan(data, dialect, start, max(positions) + 1).select(pl.nth(positions)).collect()
         except pl.exceptions.ComputeError as error:
             raise _stray_quote(name, data, start) from error
+        marks = _MARKS_OF_FORMATTING.replace(dialect.delimiter.encode(), b"")
+        return Cells(frame, verbatim=data.isascii() and not any(mark in data for mark in marks))
 
     following = [*texts[1:], texts[-1]]
     headers = [_as_header(line, below) for line, below in zip(lines, following, strict=True)]
     return sheet_of(Grid(name, "line", [line.cells for line in lines], headers, read_below), layout)
 
 
-def _sniffed(text: str) -> _Line:
+def _shape(text: str) -> str:
+    """Sniffing is slow, and most lines have the same shape.
+
+    >>> _shape("ann-7;12")
+    '0;0'
+    """
+    return re.sub(r"[\w.:/@+-]+", "0", text.strip("\r\n"))[:_SNIFFED]
+
+
+def _separators(text: str) -> str:
+    """Some edge lists put spaces between the ids and a tab after them."""
+    return " " if re.match(r"\d+ +\d+\s", text) else _SEPARATORS
+
+
+@lru_cache
+def _dialect(line: str, separators: str) -> type[csv.Dialect]:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
-        return _Line(text, sniffer.sniff(text[:1000], _SEPARATORS))
+        return sniffer.sniff(line, separators)
     except csv.Error:
-        return _Line(text, csv.excel)  # a single column
+        return csv.excel  # a single column
 
 
 def _as_header(line: _Line, below: str) -> list[str]:
@@ -66,11 +83,9 @@ def _as_header(line: _Line, below: str) -> list[str]:
 def _scan(data: bytes, dialect: type[csv.Dialect], start: int, width: int) -> pl.LazyFrame:
     separator = dialect.delimiter
     if separator == " ":
-        words = (
-            pl.col("line").str.strip_chars().str.replace_all(r"\s{2,}|\t", " ").str.split_exact(" ", width)
-        )
-        unquoted = pl.all().str.strip_chars('"') if b'"' in data else pl.all()
-        return pl.scan_lines(data, name="line").slice(start).select(words.struct.unnest()).select(unquoted)
+        line = pl.col("line").str.strip_chars().str.replace_all(r"\s{2,}|\t", " ").replace("", None)
+        words = pl.scan_lines(data, name="line").slice(start).select(line.str.split_exact(" ", width))
+        return words.unnest().select(pl.all().str.strip_chars('"') if b'"' in data else pl.all())
     opening = f'{separator}"'.encode()
     if dialect.skipinitialspace:
         data = data.replace(f'{separator} "'.encode(), opening)

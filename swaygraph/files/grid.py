@@ -11,7 +11,14 @@ from swaygraph.files.sheet import Sheet
 
 _SURPLUS = "surplus field"
 _TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
+_RULE = r"^[-=+_\s]+$"
 _FOOTER_ROWS = 50
+
+
+class Cells(NamedTuple):
+    frame: pl.DataFrame
+    verbatim: bool = False
+    """Known to hold no padding and no formatted number, which spares a clean file the search for them."""
 
 
 class Grid(NamedTuple):
@@ -21,7 +28,7 @@ class Grid(NamedTuple):
     """The first rows."""
     headers: list[list[str]]
     """The names that each of those would give, if it were the header."""
-    read_below: Callable[[int, int, list[int]], pl.DataFrame]
+    read_below: Callable[[int, int, list[int]], Cells]
     """Given a row that is written like the table, the table's first row and some positions: those columns."""
 
 
@@ -35,9 +42,10 @@ def sheet_of(grid: Grid, layout: Layout) -> Sheet:
         columns = layout.columns(grid.headers[header], grid.name)
         columns[_SURPLUS] = len(grid.headers[header])
     positions = sorted(set(columns.values()))
-    read = dict(zip(positions, map(_trimmed, grid.read_below(model, start, positions)), strict=True))
+    frame, verbatim = grid.read_below(model, start, positions)
+    read = dict(zip(positions, frame if verbatim else map(_trimmed, frame), strict=True))
     cells = pl.DataFrame({field: read[position] for field, position in columns.items()})
-    sheet = Sheet(grid.name, cells, start + 1, grid.line_word, False, layout.options.skip_bad_rows)
+    sheet = Sheet(grid.name, cells, start + 1, grid.line_word, verbatim, layout.options.skip_bad_rows)
     leftmost = min(columns, key=columns.__getitem__)
     if header is None:
         sheet.drop(cells[leftmost].str.head(1).is_in(COMMENT_MARKS), "comment", warn=False)
@@ -68,6 +76,12 @@ def _trimmed(cells: pl.Series) -> pl.Series:
 def _check_against_header(sheet: Sheet, header: Row, columns: dict[str, int]) -> None:
     names = [pl.col(field) == header[at] for field, at in columns.items() if at < len(header)]
     sheet.drop(sheet.cells.select(pl.all_horizontal(names)).to_series(), "repeated header")
+    if (
+        sheet.cells.head(1)
+        .select(pl.concat_str(pl.all(), ignore_nulls=True).str.contains(_RULE).any())
+        .item()
+    ):
+        sheet.drop(pl.int_range(sheet.cells.height, eager=True) == 0, "line under the header", warn=False)
     sheet.refuse(
         sheet.cells[_SURPLUS].is_not_null(),
         _SURPLUS,

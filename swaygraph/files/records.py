@@ -1,7 +1,9 @@
 """Reads sources whose columns have names and types: Parquet, JSON, and frames or graphs in memory."""
 
 import io
+from collections import Counter, deque
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -53,23 +55,23 @@ def read_graph(name: str, graph: Any, layout: Layout) -> Sheet:
 
 def read_json(name: str, data: bytes, layout: Layout) -> Sheet:
     """JSON Lines, or one array of objects. Values are read as text, since 42 and "42" are one user."""
-    is_array = data[:100].lstrip().startswith(b"[")
-    if is_array:
+    if data[:100].lstrip().startswith(b"["):
         objects = _decoded(name, data, list[msgspec.Raw])
         data = b"\n".join(msgspec.json.format(each, indent=-1) for each in objects)
+    dropped: Counter[str] = Counter()
+    if layout.options.skip_bad_rows:
+        data, dropped["unreadable JSON"] = _without_broken_lines(data)
     sample = list(islice(_objects(name, data), _SAMPLED_OBJECTS))
     schema = _text_schema(sample)
-    late = [field for field in layout.fields if field not in schema and f'"{field}"'.encode() in data]
+    names = [each for field in layout.fields for each in layout.names(field)]
+    late = [each for each in names if each not in schema and f'"{each}":'.encode() in data]
     try:
-        lines = pl.scan_ndjson(data, schema=schema | dict.fromkeys(late, pl.String))
-        sheet = read_frame(name, lines, layout)
+        sheet = read_frame(name, pl.scan_ndjson(data, schema=schema | dict.fromkeys(late, pl.String)), layout)
     except pl.exceptions.ComputeError:
-        for _ in _objects(name, data):  # raises at the broken line, which polars does not name
-            pass
+        deque(_objects(name, data), maxlen=0)  # raises at the broken line, which polars does not name
         raise
-    sheet.line_word = "object"
-    sheet.cells = sheet.cells.with_columns(_integers_restored(sheet.cells, sample, layout))
-    return sheet
+    cells = sheet.cells.with_columns(_integers_restored(sheet.cells, sample, layout))
+    return replace(sheet, cells=cells, line_word="object", dropped=dropped)
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -107,6 +109,12 @@ def _objects(name: str, data: bytes) -> Iterable[dict[str, Any]]:
             yield _decoded(f"{name} line {number}", line, dict)
 
 
+def _without_broken_lines(data: bytes) -> tuple[bytes, int]:
+    lines = pl.read_lines(data).to_series().str.strip_chars()
+    is_object = lines.str.json_path_match("$").str.starts_with("{").fill_null(False)
+    return lines.filter(is_object).str.join("\n").item().encode(), int((~is_object & (lines != "")).sum())
+
+
 def _text_schema(objects: list[dict[str, Any]]) -> dict[str, Any]:
     schema: dict[str, Any] = {}
     for key in dict.fromkeys(key for each in objects for key in each):
@@ -120,8 +128,15 @@ def _integers_restored(cells: pl.DataFrame, sample: list[dict[str, Any]], layout
     restored = []
     for column in cells:
         names = layout.names(column.name) if column.name in layout.fields else [column.name]
-        if {type(each[name]) for each in sample for name in names if name in each} == {int}:
+        values = (_value_at(each, name) for each in sample for name in names)
+        if {type(value) for value in values if value is not None} == {int}:
             numbers = column.cast(pl.Int64, strict=False)
             if numbers.cast(pl.String).equals(column):
                 restored.append(numbers)
     return restored
+
+
+def _value_at(value: Any, path: str) -> Any:
+    for key in path.split(_NESTING):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -20,8 +20,8 @@ class Sheet:
     """One column for each field that was found, under our name for it."""
     first_line: int = 1
     line_word: str = "row"
-    typed: bool = True
-    """False for CSV files and workbooks, where all is text, and people may have had a hand in it."""
+    verbatim: bool = True
+    """False where a spreadsheet or a person may have formatted numbers."""
     skip_bad_rows: bool = False
     dropped: Counter[str] = field(default_factory=Counter)
     _unwanted: pl.Series | None = None
@@ -47,12 +47,15 @@ class Sheet:
     def drop(self, rows: pl.Series, reason: str, *, warn: bool = True) -> None:
         rows = self.wanted(rows)
         if count := int(rows.sum()):
+            if warn:
+                self.mention(rows, f"rows left out: {reason}")
             self.dropped[reason] += count
             self._unwanted = rows if self._unwanted is None else rows | self._unwanted
-            if warn:
-                structlog.get_logger().warning(
-                    "rows left out", reason=reason, rows=count, first=self.place(rows)
-                )
+
+    def mention(self, rows: pl.Series, what: str) -> None:
+        rows = self.wanted(rows)
+        if rows.any():
+            structlog.get_logger().warning(what, rows=rows.sum(), first=self.place(rows))
 
     def refuse(self, rows: pl.Series, column: str, problem: str) -> None:
         """Stop at a value that cannot be read, unless the user asked to go on."""

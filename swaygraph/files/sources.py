@@ -7,7 +7,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from lzma import LZMAError
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -30,8 +29,8 @@ Source: TypeAlias = "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.D
 
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
-_DAMAGE = (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
+_JSON = re.compile(rb'((```|//).*\n)*\s*(\[\s*)?\{\s*"')
+_DAMAGE = (OSError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
 
 def sheets_of(source: Source, layout: Layout) -> Iterator[Sheet]:
@@ -90,9 +89,12 @@ def _is_parquet(path: Path) -> bool:
 
 
 def _decompressed(path: Path) -> bytes:
-    with path.open("rb") as raw, xopen(raw, "rb", threads=0) as file:
-        data: bytes = file.read()
-    return data
+    with path.open("rb") as raw:
+        try:
+            with xopen(raw, "rb", threads=0) as file:
+                return bytes(file.read())
+        except Exception as error:  # each codec has a class of its own
+            raise OSError(error) from error
 
 
 def _from_bytes(name: str, data: bytes, layout: Layout) -> Iterator[Sheet]:

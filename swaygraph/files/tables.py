@@ -56,6 +56,7 @@ def read_logins(source: Source, options: ReadOptions = _DEFAULTS, time_zone: str
         columns = read_ids(sheet, ["user"]) | {"time": read_times(sheet, "time", options, time_zone)}
         if _has(sheet, "count"):
             columns["count"] = read_whole_numbers(sheet, "count", _LARGEST_WHOLE_NUMBER)
+            sheet.mention(columns["count"].is_null(), "rows with no count taken as one log-in each")
         return columns
 
     table = _read(source, Layout("logins", (("user",), ("time",)), options), convert)
@@ -124,7 +125,11 @@ def _read(source: Source, layout: Layout, convert: Callable[[Sheet], Columns]) -
     for sheet in sheets_of(source, layout):
         sheet.drop(sheet.cells.select(pl.all_horizontal(pl.all().is_null())).to_series(), _EMPTY, warn=False)
         ids += [sheet.cells[field].clear() for field in layout.fields if field in _USER_FIELDS]
-        frames.append(sheet.kept(convert(sheet)))
+        try:
+            frames.append(sheet.kept(convert(sheet)))
+        except (pl.exceptions.InvalidOperationError, pl.exceptions.ComputeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{sheet.name}: {cause}. Give columns of text, numbers or times.") from error
         dropped += sheet.dropped
     frame = pl.concat(frames, how="diagonal_relaxed")
     if frame.is_empty() and dropped.keys() - {_EMPTY}:

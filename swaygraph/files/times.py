@@ -31,6 +31,8 @@ _PARTS = (
     r"\s*(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>[01]?[0-9]):?(?P<minutes>[0-5][0-9])?)?"
     r"(?:\[[\w/+-]+\])?)?\s*$"
 )
+_COMPACT_CLOCK = r"(T[0-9]{2})([0-9]{2})([0-9]{2})"
+_RECENT_EPOCH = r"^[0-9]{9,13}(\.[0-9]+)?$"
 _PLAIN_DAYS = {
     r"^\d{4} \d\d? \d\d?$": "%Y %m %d",
     r"^\d{8}$": "%Y%m%d",
@@ -54,13 +56,10 @@ def read_times(sheet: Sheet, name: str, options: ReadOptions, zone: str) -> pl.S
     elif options.time_format not in (None, "epoch", "excel"):
         written = cells.cast(pl.String).str.to_datetime(options.time_format, time_unit="us", strict=False)
         times = _in_utc(written, zone)
-    elif cells.dtype.is_numeric() or as_numbers(cells.drop_nulls().head(_SAMPLE)).count() * 2 > min(
-        cells.count(), _SAMPLE
-    ):
+    elif _holds_numbers(cells):
         times = _from_numbers(sheet, name, options.time_format, zone)
     else:
-        times = cells.clear(len(cells)).cast(UTC_TIME, strict=False)
-        times = _from_fixed_pattern(cells, zone) if cells.dtype == pl.String else times
+        times = _from_fixed_pattern(cells.cast(pl.String, strict=False), zone)
     if times.null_count() > cells.null_count() and not cells.dtype.is_numeric():
         times = _with_other_spellings(sheet, name, times, options, zone)
     if times.has_nulls():
@@ -82,6 +81,11 @@ def _in_utc(times: pl.Series, zone: str) -> pl.Series:
         )
         placed = placed.fill_null(later)
     return placed.dt.convert_time_zone("UTC")
+
+
+def _holds_numbers(cells: pl.Series) -> bool:
+    sample = cells.head(_SAMPLE)
+    return cells.dtype.is_numeric() or 2 * as_numbers(sample).count() > sample.count()
 
 
 def _from_numbers(sheet: Sheet, name: str, time_format: str | None, zone: str) -> pl.Series:
@@ -120,7 +124,7 @@ def _from_epoch(numbers: pl.Series) -> pl.Series:
 
 
 def _from_fixed_pattern(cells: pl.Series, zone: str) -> pl.Series:
-    sample = cells.drop_nulls().head(_SAMPLE)
+    sample = cells.head(_SAMPLE)
     pattern = max(_FIXED_PATTERNS, key=lambda pattern: _parsed(sample, pattern).count())
     return _in_utc(_parsed(cells, pattern), "UTC" if pattern.endswith(("Z", "UTC")) else zone)
 
@@ -137,13 +141,13 @@ def _with_other_spellings(
 ) -> pl.Series:
     cells = sheet.column(name).cast(pl.String, strict=False)
     left = (times.is_null() & cells.is_not_null()).arg_true()
-    texts = cells.gather(left)
+    texts = cells.gather(left).str.replace(_COMPACT_CLOCK, "$1:$2:$3")
     parts = texts.to_frame().lazy().select(pl.first().str.extract_groups(_PARTS).struct.unnest()).collect()
     days = _days(sheet, name, parts["day"], left, options.date_order)
     clock = parts.select(days=days, time=_time_of_day(), offset=_offset())
     local = clock["days"].cast(pl.Datetime("us")) + clock["time"]
     found = _in_utc(local - clock["offset"], "UTC").fill_null(_in_utc(local, zone))
-    epoch = texts.cast(pl.Float64, strict=False)
+    epoch = texts.str.extract(_RECENT_EPOCH, 0).cast(pl.Float64)
     return times.scatter(left, found.fill_null(_from_epoch(epoch)))
 
 

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from swaygraph.core.errors import InputError
 from swaygraph.files.sheet import Sheet
 
 _EXACT_IN_FLOAT = {pl.Float32(): 2**24, pl.Float64(): 2**53}
 _ROUNDED_BY_SPREADSHEETS_FROM = 1e11
-_INTEGER_OR_FLOAT = r"^-?(0|[1-9]\d*)(\.0+|(\.\d+)?[eE]\+\d+)?$"
+_GAP = r"[,\s']"
+_INTEGER = rf"^-?((0|[1-9][0-9]*)(\.0+|(\.[0-9]+)?[eE]\+[0-9]+)?|[1-9][0-9]{{0,2}}({_GAP}[0-9]{{3}})+)$"
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-")
 _SAMPLE = 100
 
@@ -26,9 +26,9 @@ def read_ids(sheet: Sheet, names: list[str]) -> dict[str, pl.Series]:
     """Columns of one kind of id, as text. Rows that lack one are dropped."""
     ids = {name: _as_text(sheet, name) for name in names}
     for name, column in ids.items():
-        is_text = sheet.typed and not sheet.cells[name].dtype.is_numeric()
-        sheet.drop(column.is_null() | (column == "") if is_text else column.is_null(), f"no {name}")
-    if not sheet.typed and _are_integers_written_as_floats([sheet.column(name) for name in names]):
+        may_be_empty = sheet.verbatim and not sheet.cells[name].dtype.is_numeric()
+        sheet.drop((column == "").fill_null(True) if may_be_empty else column.is_null(), f"no {name}")
+    if not sheet.verbatim and _are_formatted_integers([sheet.column(name) for name in names]):
         return {name: _as_integer_text(sheet, name) for name in names}
     return ids
 
@@ -61,6 +61,7 @@ def as_numbers(cells: pl.Series) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if cells.dtype == pl.String and numbers.null_count() > cells.null_count():
         digits = cells.str.normalize("NFKC").str.replace_all(r"[ '](\d{3})", "$1").str.strip_chars()
+        digits = digits.str.to_lowercase().replace({"true": "1", "false": "0"})
         unclear = digits.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").fill_null(False)
         numbers = digits.str.replace(",", ".").cast(pl.Float64, strict=False).set(unclear, None)
     return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite().fill_null(True), None)
@@ -83,8 +84,6 @@ def as_trait(cells: pl.Series) -> pl.Series:
 
 def _as_text(sheet: Sheet, name: str) -> pl.Series:
     cells = sheet.cells[name]
-    if cells.dtype.is_nested():
-        raise InputError(f"{sheet.name}: {name} holds values of type {cells.dtype}. Give one id in each row.")
     if cells.dtype.is_float():  # as pandas holds integers once one is missing
         cells = cells.fill_nan(None)
         inexact = (cells != cells.floor()) | (cells.abs() >= _EXACT_IN_FLOAT.get(cells.dtype, 0))
@@ -100,21 +99,20 @@ def _as_text(sheet: Sheet, name: str) -> pl.Series:
     return cells.cast(pl.String)
 
 
-def _are_integers_written_as_floats(columns: list[pl.Series]) -> bool:
-    """R writes 100000 as 1e+05, and pandas 12 as 12.0. Among other ids, such spellings are ids themselves."""
+def _are_formatted_integers(columns: list[pl.Series]) -> bool:
+    """R writes 1e+05, pandas 12.0 and Excel 1,200. Among other ids, such spellings are ids themselves."""
     return (
-        all(column.head(_SAMPLE).str.contains(_INTEGER_OR_FLOAT).all() for column in columns)
-        and any(column.cast(pl.Int64, strict=False).null_count() > column.null_count() for column in columns)
-        and all(column.str.contains(_INTEGER_OR_FLOAT).all() for column in columns)
+        all(column.head(_SAMPLE).str.contains(_INTEGER).all() for column in columns)
+        and any(column.cast(pl.Int64, strict=False).count() < column.count() for column in columns)
+        and all(column.str.contains(_INTEGER).all() for column in columns)
     )
 
 
 def _as_integer_text(sheet: Sheet, name: str) -> pl.Series:
-    cells = sheet.column(name)
+    cells = sheet.column(name).str.replace_all(_GAP, "").str.replace(r"\.0+$", "")
     numbers = cells.cast(pl.Float64)
-    is_float = cells.str.contains("[.eE]").fill_null(False)
-    limit = cells.str.contains("[eE]").replace_strict({True: _ROUNDED_BY_SPREADSHEETS_FROM}, default=2.0**53)
-    rounded = is_float & ((numbers.abs() >= limit) | (numbers != numbers.floor()))
+    has_exponent = cells.str.contains("+", literal=True).fill_null(False)
+    rounded = has_exponent & ((numbers.abs() >= _ROUNDED_BY_SPREADSHEETS_FROM) | (numbers != numbers.floor()))
     if rounded.any():
         raise sheet.error(rounded, name, "has lost digits in a spreadsheet. Export the ids again, as text.")
-    return numbers.cast(pl.Int64, strict=False).cast(pl.String).zip_with(is_float, cells)
+    return numbers.cast(pl.Int64, strict=False).cast(pl.String).zip_with(has_exponent, cells)

@@ -1,21 +1,36 @@
 """Neo4j Community, with a random password and no telemetry."""
 
 import secrets
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from swaygraph.servers.process import LOOPBACK, JavaServer
 
-_ARTIFACTS = ("org.neo4j:neo4j:5.26.30",)
-_OPENED_PACKAGES = ("java.nio", "java.io", "sun.nio.ch")
+_OPENED_PACKAGES = ("java.nio", "java.io", "sun.nio.ch", "java.util.concurrent")
+# An unknown setting stops the server, so each of these waits for the release that brought it.
+_FLEET_SWITCHES = {"dbms.fleet_manager.enabled": (2025, 11), "server.fleet_discovery.enabled": (2026, 5)}
 
 
 class Neo4j(JavaServer):
     name = "Neo4j"
     port_names = ("bolt", "http")
 
-    def __init__(self, folder: Path, *, heap: str = "1g", page_cache: str = "512m") -> None:
-        super().__init__(folder, _ARTIFACTS)
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        heap: str = "1g",
+        page_cache: str = "512m",
+        version: str = "5.26.30",
+        java_home: str | None = None,
+        plugins: Sequence[str] = (),
+        settings: Mapping[str, object] | None = None,
+    ) -> None:
+        """`plugins` are further Maven artifacts, and `settings` further lines of neo4j.conf."""
+        super().__init__(folder, (f"org.neo4j:neo4j:{version}", *plugins), java_home=java_home)
         self.heap, self.page_cache = heap, page_cache
+        self.release = tuple(int(part) for part in version.split("."))
+        self.settings = dict(settings or {})
 
     @property
     def password(self) -> str:
@@ -31,7 +46,7 @@ class Neo4j(JavaServer):
         }
 
     def configure(self) -> list[str]:
-        lines = [f"{key}={value}\n" for key, value in self._settings().items()]
+        lines = [f"{key}={value}\n" for key, value in (self._own_settings() | self.settings).items()]
         conf = self.folder / "conf"
         conf.mkdir(exist_ok=True)
         (conf / "neo4j.conf").write_text("".join(lines))
@@ -43,12 +58,13 @@ class Neo4j(JavaServer):
                 environment={"NEO4J_HOME": str(self.folder), "NEO4J_CONF": str(conf)},
             )
         places = [f"--home-dir={self.folder}", f"--config-dir={conf}", "--console-mode"]
-        return [f"-Xmx{self.heap}", "-XX:+UseParallelGC", *opens, "org.neo4j.server.CommunityEntryPoint", *places]
+        main_class = "CommunityEntryPoint" if self.release < (2026,) else "Neo4jCommunity"
+        return [f"-Xmx{self.heap}", "-XX:+UseParallelGC", *opens, f"org.neo4j.server.{main_class}", *places]
 
     def answers(self) -> bool:
         return self.listens("bolt") and self.listens("http")  # HTTP opens last, once the database is up
 
-    def _settings(self) -> dict[str, object]:
+    def _own_settings(self) -> dict[str, object]:
         return {
             "server.default_listen_address": LOOPBACK,
             "server.default_advertised_address": LOOPBACK,
@@ -61,4 +77,5 @@ class Neo4j(JavaServer):
             "db.tx_log.preallocate": "false",
             "dbms.usage_report.enabled": "false",
             "client.allow_telemetry": "false",
+            **{switch: "false" for switch, since in _FLEET_SWITCHES.items() if self.release >= since},
         }

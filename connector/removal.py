@@ -1,0 +1,68 @@
+"""Takes out of the owner's graph what we put in, and nothing else."""
+
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple
+
+import polars as pl
+
+from swaygraph.connector import edges
+from swaygraph.connector.batches import Batches
+from swaygraph.connector.database import Database
+from swaygraph.connector.differences import user_changes
+from swaygraph.connector.installation import drop_indexes, drop_record, installations
+from swaygraph.connector.lease import Lease
+from swaygraph.connector.nodes import Nodes, set_properties
+from swaygraph.connector.schema import OUR_PROPERTIES, Schema
+from swaygraph.core.errors import SwaygraphError
+
+_POLL_SECONDS = 0.5
+
+
+class Removed(NamedTuple):
+    edges: int = 0
+    users: int = 0
+    indexes: int = 0
+
+
+def uninstall(database: Database, label: str) -> Removed:
+    """The record goes last, so that an interrupted run can be repeated."""
+    installed = installations(database).get(label)
+    database = replace(database, schema=installed or Schema(label))
+    lease = Lease(database)
+    try:
+        if installed:
+            _wait_for(lease, database.options.lease_seconds)
+        indexes = drop_indexes(database)
+        removed = remove_ours(database, installed)
+        drop_record(database)
+    finally:
+        lease.release()
+    return removed._replace(indexes=indexes)
+
+
+def remove_ours(database: Database, installed: Schema | None, ids: pl.Series | None = None) -> Removed:
+    """From these users, or from all. With nothing installed, no user property is known to be ours."""
+    database = replace(database, schema=installed or database.schema)
+    held = edges.all_edges(database) if ids is None else edges.edges_touching(database, ids)
+    counts = Batches(database, partial(edges.delete_edges, now=datetime.now(UTC))).send(
+        held, "Removing edges"
+    )
+    if installed:
+        nodes = Nodes.read(database, ids, OUR_PROPERTIES.names())
+        nothing = nodes.frame.select("user", *OUR_PROPERTIES).clear()
+        counts += Batches(database, set_properties).send(
+            user_changes(nothing, nodes.frame), "Removing properties"
+        )
+    return Removed(counts["deleted"], counts["users"])
+
+
+def _wait_for(lease: Lease, seconds: float) -> None:
+    """A dead estimator's lease lapses, while a live one would put everything back."""
+    deadline = time.monotonic() + seconds + _POLL_SECONDS
+    while not lease.take():
+        if time.monotonic() > deadline:
+            raise SwaygraphError(f"An estimator is writing to this graph ({lease.holder()}). Stop it first.")
+        time.sleep(_POLL_SECONDS)

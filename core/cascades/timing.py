@@ -1,0 +1,147 @@
+"""How long influence takes, and how the background runs: curves over the bins of `tries`."""
+
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from swaygraph.core.arrays import Floats, Ints
+from swaygraph.core.cascades.posterior import Evidence, Posterior
+from swaygraph.core.cascades.traces import Traces
+from swaygraph.core.cascades.tries import (
+    Ruler,
+    Surroundings,
+    Tries,
+    find_surroundings,
+    find_tries,
+    whole_background,
+)
+from swaygraph.core.network import Network
+
+_TICKS_A_SECOND = 1000
+_BINS_WITHOUT_DATA = 20
+_LEAST_REACH = 0.05
+"""A bin that few spells reached counts as if this share had, so that it cannot take much of the curve."""
+
+
+class Observations(NamedTuple):
+    """All that the default model needs to know about some targets."""
+
+    tries: Tries
+    surroundings: Surroundings
+    background: Floats
+    """The spells of background of a user who never adopts."""
+
+    @property
+    def event_owners(self) -> Ints:
+        offsets = self.tries.event_offsets
+        return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+class Timing(msgspec.Struct, frozen=True):
+    tick: float
+    """The resolution of the traces' times."""
+    delays: list[float]
+    """The part of a link's attempt that falls in each bin of delay. It sums to 1."""
+    background: list[list[float]]
+    """The same for both kinds of background, scaled so that a user who never adopts has exposure 1 an event."""
+    background_per_event: list[list[float]]
+    """That user's spells at the last full pass, over the site's events. A refit need not read all cascades."""
+
+    @classmethod
+    def flat(cls, traces: Traces, clock: float) -> Self:
+        """A first guess, with bins that reach as far as any cascade did."""
+        tick = 1.0 if traces.stepwise else _resolution(traces.ages)
+        longest = traces.ages.max(initial=0) / tick
+        bins = int(np.ceil(np.log2(longest))) + 1 if longest >= 1 else _BINS_WITHOUT_DATA
+        delays = np.eye(bins)[0] if traces.stepwise else np.full(bins, 1 / bins)
+        matured = np.tile(np.eye(bins + 1)[-1], (2, 1))
+        timing = cls(tick, delays.tolist(), np.full((2, bins), 0.5 / bins).tolist(), matured.tolist())
+        return timing.measured_on(traces, clock)
+
+    def measured_on(self, traces: Traces, clock: float) -> Self:
+        spells = whole_background(traces, self.ruler(traces, clock))
+        if not spells[:, 1:].any():
+            return self
+        return msgspec.structs.replace(
+            self, background_per_event=(spells / len(traces.by_cascade.when)).tolist()
+        )
+
+    def ruler(self, traces: Traces, clock: float) -> Ruler:
+        """Steps have their own clock: tries made at the last step on record may not have run out."""
+        if traces.stepwise:
+            return Ruler(1.0, len(self.delays), float(traces.by_cascade.when.max(initial=-np.inf)), True)
+        return Ruler(self.tick, len(self.delays), float(clock), False)
+
+    def observe(self, network: Network, traces: Traces, targets: Ints, ruler: Ruler) -> Observations:
+        background = np.array(self.background_per_event) * len(traces.by_cascade.when)
+        tries = find_tries(network, traces, targets, ruler)
+        return Observations(tries, find_surroundings(traces, targets, ruler), background)
+
+    def weigh(self, seen: Observations) -> Evidence:
+        """Apply the curves. Sums go through einsum because BLAS may round a row by its place in the batch."""
+        tries, targets = seen.tries, len(seen.tries.event_offsets) - 1
+        delays, background = np.array(self.delays), np.array(self.background)
+        missed = np.einsum("ekb,kb->e", seen.surroundings.missed, _cumulative(background))
+        whole = np.sum(seen.background * _cumulative(background))
+        background_exposure = np.maximum(whole - np.bincount(seen.event_owners, missed, targets), 0)
+        prompts = np.einsum("ekb,kb->e", seen.surroundings.prompts, _per_tick(background))
+        firsts = tries.parent_offsets[:-1]
+        return Evidence(
+            exposure=np.concatenate(
+                (np.einsum("lb,b->l", tries.waits, _cumulative(delays)), background_exposure)
+            ),
+            event_offsets=tries.event_offsets,
+            candidate_offsets=tries.parent_offsets + np.arange(len(tries.parent_offsets)),
+            causes=np.insert(tries.parents, firsts, len(tries.links) + seen.event_owners),
+            densities=np.insert(_per_tick(delays)[tries.delay_bins], firsts, prompts),
+        )
+
+    def improved(self, seen: Observations, evidence: Evidence, posterior: Posterior, stepwise: bool) -> Self:
+        """One EM step: in each bin, the adoptions credited to it over the exposure that reached it."""
+        link_rates, user_rates = np.split(posterior.rates.mean, [len(seen.tries.links)])
+        firsts = evidence.candidate_offsets[:-1]
+        delays = np.array(self.delays)
+        if not stepwise:
+            credited = np.bincount(seen.tries.delay_bins, np.delete(posterior.shares, firsts), len(delays))
+            delays = _curve(credited, np.einsum("lb,l->b", seen.tries.waits, link_rates))
+
+        per_prompt = posterior.shares[firsts] / np.maximum(evidence.densities[firsts], 1e-300)
+        credited = np.einsum("ekb,e->kb", seen.surroundings.prompts, per_prompt) * _per_tick(
+            np.array(self.background)
+        )
+        missed = np.einsum("ekb,e->kb", seen.surroundings.missed, user_rates[seen.event_owners])
+        background = _curve(credited[:, :-1], seen.background * user_rates.sum() - missed)
+        background /= np.sum(self.background_per_event * _cumulative(background))
+        return msgspec.structs.replace(
+            self, delays=(delays / delays.sum()).tolist(), background=background.tolist()
+        )
+
+    @property
+    def median_delay(self) -> float:
+        edges = np.append(0, 2.0 ** np.arange(len(self.delays)))
+        return self.tick * float(np.interp(0.5, _cumulative(np.array(self.delays)), edges))
+
+
+def _resolution(ages: Floats) -> float:
+    """The longest time that divides all ages, such as a day where events have only dates."""
+    return float(np.gcd.reduce(np.rint(ages * _TICKS_A_SECOND).astype(np.int64)) / _TICKS_A_SECOND or 1)
+
+
+def _cumulative(curve: Floats) -> Floats:
+    return np.insert(np.cumsum(curve, axis=-1), 0, 0, axis=-1)
+
+
+def _per_tick(curve: Floats) -> Floats:
+    """With a last column of zeros, to match rows of spells."""
+    bins = curve.shape[-1]
+    return np.insert(curve / 2.0 ** np.maximum(np.arange(bins) - 1, 0), bins, 0, axis=-1)
+
+
+def _curve(credited: Floats, spells: Floats) -> Floats:
+    """One imagined adoption is spread over the bins, so that no delay is impossible."""
+    reached = np.cumsum(spells[..., :0:-1], axis=-1)[..., ::-1]
+    most = np.maximum(reached.max(axis=-1, keepdims=True), 1e-12)
+    reached = np.maximum(reached, _LEAST_REACH * most)
+    curve: Floats = credited / reached + 1 / (most * credited.size)
+    return curve

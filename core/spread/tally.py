@@ -1,7 +1,9 @@
 """Counts how often each user lies in a reverse-reachable set, without finishing every large set.
 
-Sets grow in three tiers. Of those that outgrow a tier, a systematic sample moves up to the next, packed
-into full words and weighted up. So a giant component is walked some thousand times, not once a root.
+A set that grows large is paused. A systematic sample of the paused sets is packed into full words,
+finished and weighted up. So a giant component is walked some thousand times, not once for each root.
+Sets that have met the giant component's core are sampled apart from the rest, since they would crowd
+out the sets of a smaller community.
 """
 
 import math
@@ -9,113 +11,158 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.core.arrays import Floats, Longs
-from swaygraph.core.kernels import helper, kernel
+from swaygraph.core.arrays import Bools, Floats, Longs
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.roots import Roots, enter_roots
-from swaygraph.core.spread.walk import FIRST_LANE, LANES, NO_LANE, TOUCHED, WORK, Links, Walk
+from swaygraph.core.spread.compiling import helper, kernel
+from swaygraph.core.spread.links import CERTAIN, Indices, Links
+from swaygraph.core.spread.walk import EVERY_LANE, FIRST_LANE, LANES, NO_LANE, TOUCHED, Roots, Walk, Words
 
-LOAD_LIMITS = (48.0, 1024.0, math.inf)
-TIERS = len(LOAD_LIMITS)
+CORE, REST = range(2)
+"""The kinds of paused set."""
+
+_LARGE_LOAD = 32.0
+
+
+class Design(NamedTuple):
+    """Which paused sets to finish, and what to count. It sets the cost and the error, never the mean."""
+
+    core: Bools
+    kept_shares: Floats
+    """For each kind of paused set, the share that is finished."""
+    anchors: Indices
 
 
 class Tally(NamedTuple):
-    """Weighted sums over sets."""
+    """Sums over sets, with the finished large ones standing in for all that were paused."""
 
     hits: Floats
     """For each user, the sets that hold them."""
     blocked: Floats
-    """For each user, the summed chances of the tries that found them in the set already."""
-    last_tier_hits: Floats
-    offered: Longs
-    """For each tier, the sets that outgrew the one before it, unweighted."""
-    work: Longs
+    """For each user, the summed probabilities of the tries that found them in the set already."""
+    anchored: float
+    """The sets that hold any of the anchors."""
+    paused: Longs
+    small_work: int
+    large_work: Longs
 
 
-class _Tiers(NamedTuple):
-    walks: tuple[Walk, ...]
-    kept_shares: Floats
-    weights: Floats
-    credits: Floats
-    """Grows by the kept share with each set offered. A set is kept when it passes 1."""
+class _Large(NamedTuple):
+    """A word that fills up with paused sets of one kind."""
+
+    walk: Walk
+    kept_share: float
+    credit: Floats
+    """Grows by the kept share with each paused set. A set is kept when it passes 1."""
     lanes_used: Longs
-    destinations: walks.Words
-    """During a promotion, the lane above to which each kept lane goes."""
+    destinations: Words
+    """For each lane of the small walk that is kept, its lane here."""
 
 
-def tally_sets(links: Links, roots: Roots, kept_shares: Floats, *keys: int) -> Tally:
-    """Sample sets from these roots. Each tier takes its share of the sets offered to it."""
-    size = links.size
-    tally = Tally(np.zeros(size), np.zeros(size), np.zeros(size), *np.zeros((2, TIERS), np.int64))
-    tiers = _Tiers(
-        walks=tuple(Walk.empty(size, tier, *keys)._replace(blocked=tally.blocked) for tier in range(TIERS)),
-        kept_shares=kept_shares,
-        weights=1 / np.cumprod(np.where(kept_shares > 0, kept_shares, 1)),
-        credits=np.random.default_rng(keys).random(TIERS),
-        lanes_used=np.zeros(TIERS, np.int64),
-        destinations=np.zeros(LANES, np.uint64),
+class _Sums(NamedTuple):
+    hits: Floats
+    anchored: Floats
+    paused: Longs
+
+
+def tally_sets(links: Links, roots: Roots, design: Design, *keys: int) -> Tally:
+    small = Walk.empty(links.size, *keys, 0)
+    credits = np.random.default_rng(keys).random((2, 1))
+    larges = tuple(
+        _Large(
+            Walk.empty(links.size, *keys, 1 + kind),
+            float(design.kept_shares[kind]),
+            credits[kind],
+            np.zeros(1, np.int64),
+            np.zeros(LANES, np.uint64),
+        )
+        for kind in (CORE, REST)
     )
-    _tally_sets(links, roots, tiers, tally)
-    tally.work[:] = [walk.counts[WORK] for walk in tiers.walks]
-    return tally
+    sums = _Sums(np.zeros(links.size), np.zeros(1), np.zeros(2, np.int64))
+    _tally_sets(links, roots, design, small, larges, sums)
+    blocked = small.users["blocked"] / CERTAIN
+    for large in larges:
+        if large.walk.work:
+            blocked += large.walk.users["blocked"] / (CERTAIN * large.kept_share)
+    large_work = np.array([large.walk.work for large in larges])
+    return Tally(sums.hits, blocked, sums.anchored[0], sums.paused, small.work, large_work)
 
 
 @kernel
-def _tally_sets(links: Links, roots: Roots, tiers: _Tiers, tally: Tally) -> None:
-    first_lane = walks.draw_uniform(tiers.walks[0])
-    finished = False
-    while not finished:
-        finished = not enter_roots(tiers.walks[0], roots, first_lane)
+def _tally_sets(
+    links: Links, roots: Roots, design: Design, small: Walk, larges: tuple[_Large, ...], sums: _Sums
+) -> None:
+    first_lane, roots_left = walks.draw_uniform(small), True
+    while roots_left:
+        roots_left = walks.enter_roots(small, roots, first_lane)
         first_lane += LANES
-        for tier in range(TIERS):
-            has_room = tiers.lanes_used[tier] + math.ceil(LANES * tiers.kept_shares[tier]) <= LANES
-            if tier and has_room and not finished:
-                break
-            walk = tiers.walks[tier]
-            paused = walks.advance(links, walk, LOAD_LIMITS[tier], tiers.weights[tier])
-            if paused:
-                tally.offered[tier + 1] += walks.lane_count(paused)
-                _promote(walk, tiers.walks[tier + 1], _keep(tiers, tier + 1, paused), tiers.destinations)
-            _add_hits(walk, tiers.weights[tier], tally.hits)
-            if tier == TIERS - 1:
-                _add_hits(walk, tiers.weights[tier], tally.last_tier_hits)
-            walks.clear(walk)
-            tiers.lanes_used[tier] = 0
+        paused = walks.advance(links, small, _LARGE_LOAD)
+        in_core = _holding(small, design.core) if paused else NO_LANE
+        for kind in (CORE, REST):
+            large, offered = larges[kind], paused & (in_core if kind == CORE else ~in_core)
+            sums.paused[kind] += walks.lane_count(offered)
+            kept = _kept(large, offered)
+            if large.lanes_used[0] + walks.lane_count(kept) > LANES:
+                _finish(links, large, design.anchors, sums)
+            if kept:
+                _copy_lanes(small, large, kept)
+        _harvest(small, 1.0, ~paused, design.anchors, sums)
+    for large in larges:
+        if large.lanes_used[0]:
+            _finish(links, large, design.anchors, sums)
 
 
 @helper
-def _keep(tiers: _Tiers, tier: int, offered: np.uint64) -> np.uint64:
-    """Choose the lanes that move up into this tier, and give each a free lane there."""
+def _holding(walk: Walk, wanted: Bools) -> np.uint64:
+    lanes = NO_LANE
+    for user in walk.touched[: walk.counts[TOUCHED]]:
+        lanes |= walk.users[user].member * np.uint64(wanted[user])
+    return lanes
+
+
+@helper
+def _kept(large: _Large, offered: np.uint64) -> np.uint64:
     kept = NO_LANE
     while offered:
-        lane = np.uint64(walks.lowest_lane(offered))
+        large.credit[0] += large.kept_share
+        if large.credit[0] >= 1:
+            large.credit[0] -= 1
+            kept |= FIRST_LANE << walks.lowest_lane(offered)
         offered &= offered - FIRST_LANE
-        tiers.credits[tier] += tiers.kept_shares[tier]
-        if tiers.credits[tier] >= 1:
-            tiers.credits[tier] -= 1
-            kept |= FIRST_LANE << lane
-            tiers.destinations[lane] = FIRST_LANE << np.uint64(tiers.lanes_used[tier])
-            tiers.lanes_used[tier] += 1
     return kept
 
 
 @helper
-def _promote(lower: Walk, upper: Walk, kept: np.uint64, destinations: walks.Words) -> None:
-    for index in range(lower.counts[TOUCHED] if kept else 0):
-        user = lower.touched[index]
-        lanes = lower.members[user] & kept
-        members = unexpanded = NO_LANE
+def _copy_lanes(small: Walk, large: _Large, kept: np.uint64) -> None:
+    for lane in range(np.uint64(LANES)):
+        if kept >> lane & FIRST_LANE:
+            large.destinations[lane] = FIRST_LANE << np.uint64(large.lanes_used[0])
+            large.lanes_used[0] += 1
+    for user in small.touched[: small.counts[TOUCHED]]:
+        lanes = small.users[user].member & kept
         while lanes:
-            lane = np.uint64(walks.lowest_lane(lanes))
+            source = walks.lowest_lane(lanes)
             lanes &= lanes - FIRST_LANE
-            members |= destinations[lane]
-            unexpanded |= destinations[lane] * (~lower.expanded[user] >> lane & FIRST_LANE)
-        walks.enter(upper, user, unexpanded)
-        walks.mark(upper, user, members)
+            if small.users[user].expanded >> source & FIRST_LANE:
+                walks.touch(large.walk, user)
+                large.walk.users[user].member |= large.destinations[source]
+            else:
+                walks.enter(large.walk, user, large.destinations[source])
 
 
 @helper
-def _add_hits(walk: Walk, weight: float, hits: Floats) -> None:
-    for index in range(walk.counts[TOUCHED]):
-        user = walk.touched[index]
-        hits[user] += weight * walks.lane_count(walk.expanded[user])
+def _finish(links: Links, large: _Large, anchors: Indices, sums: _Sums) -> None:
+    walks.advance(links, large.walk, math.inf)
+    _harvest(large.walk, 1 / large.kept_share, EVERY_LANE, anchors, sums)
+    large.lanes_used[0] = 0
+
+
+@helper
+def _harvest(walk: Walk, weight: float, finished: np.uint64, anchors: Indices, sums: _Sums) -> None:
+    """Add a word to the sums, and clear it. A paused set counts only the users that it has expanded."""
+    anchored = NO_LANE
+    for anchor in anchors:
+        anchored |= walk.users[anchor].member
+    sums.anchored[0] += weight * walks.lane_count(anchored & finished)
+    for user in walk.touched[: walk.counts[TOUCHED]]:
+        sums.hits[user] += weight * walks.lane_count(walk.users[user].expanded)
+    walks.clear(walk)

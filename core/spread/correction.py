@@ -1,0 +1,62 @@
+"""Cancels sampling noise in influence degrees, with quantities whose mean is known to be zero."""
+
+import numpy as np
+from scipy import sparse
+
+from swaygraph.core.arrays import Floats
+
+_STEPS = 4
+_REPLICATES_AT_ONCE = 4
+
+
+def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: int) -> Floats:
+    """Each replicate's estimate of every degree, from its sums over these passes. Rows are replicates.
+
+    A user enters a set as its root, or by a try that was not blocked. So with P the matrix of
+    probabilities from source to target, in expectation
+
+        hits = passes + P hits - blocked.
+
+    What a replicate lacks of this balance is noise of mean zero. It is added back, and passed on to
+    those upstream as far as their tries go unblocked. That share comes from the other replicates,
+    which keeps the estimate unbiased.
+    """
+    all_offered, all_blocked = matrix @ hits.sum(axis=0), blocked.sum(axis=0)
+    estimates = np.empty_like(hits)
+    for start in range(0, len(hits), _REPLICATES_AT_ONCE):
+        rows = slice(start, start + _REPLICATES_AT_ONCE)
+        own_hits, own_blocked = hits[rows].T.copy(), blocked[rows].T.copy()
+        offered = matrix @ own_hits
+        free = _unblocked_share(all_offered[:, None] - offered, all_blocked[:, None] - own_blocked)
+        correction = imbalance = free * (passes + offered - own_blocked - own_hits)
+        # A further try matters if no earlier one has succeeded and no later one will.
+        passed_on = free**2
+        for _ in range(_STEPS):
+            correction = imbalance + passed_on * (matrix @ correction)
+        estimates[rows] = (own_hits + correction).T / passes
+    return estimates
+
+
+def _unblocked_share(offered: Floats, blocked: Floats) -> Floats:
+    return 1 - np.divide(blocked, offered, out=np.zeros_like(blocked), where=offered > 0).clip(0, 1)
+
+
+def mean_at_zero(estimates: Floats, control: Floats) -> tuple[Floats, Floats]:
+    """The mean of each column and its standard error, regressed on a control whose true mean is zero.
+
+    >>> mean_at_zero(np.array([[4.0], [6.0], [8.0]]), np.array([-1.0, 1.0, 3.0]))
+    (array([5.]), array([0.]))
+    """
+    count = len(control)
+    mean = estimates.mean(axis=0)
+    residuals = estimates - mean
+    centred = control - control.mean()
+    scatter, leverage = centred @ centred, 1 / count
+    # A control that barely varies about a value off zero has missed rare events, and would mislead.
+    if scatter > control.mean() ** 2:
+        slope = np.einsum("r,ru->u", centred / scatter, residuals)
+        for row, offset in zip(residuals, centred, strict=True):
+            row -= offset * slope
+        mean -= slope * control.mean()
+        leverage += control.mean() ** 2 / scatter
+    return mean, np.sqrt(np.einsum("ru,ru->u", residuals, residuals) * leverage / (count - 2))

@@ -27,7 +27,7 @@ class _Line(NamedTuple):
     def cells(self) -> list[str]:
         if self.dialect.delimiter == " ":
             return [word.strip('"') for word in self.text.split()]
-        reader = csv.reader([self.text], delimiter=self.dialect.delimiter, skipinitialspace=True)
+        reader = csv.reader([self.text], self.dialect, doublequote=True, skipinitialspace=True)
         return [cell.strip() for cell in next(reader, [])]
 
 
@@ -86,15 +86,17 @@ def _scan(data: bytes, dialect: type[csv.Dialect], start: int, width: int) -> pl
         line = pl.col("line").str.strip_chars().str.replace_all(r"\s{2,}|\t", " ").replace("", None)
         words = pl.scan_lines(data, name="line").slice(start).select(line.str.split_exact(" ", width))
         return words.unnest().select(pl.all().str.strip_chars('"') if b'"' in data else pl.all())
-    opening = f'{separator}"'.encode()
+    quote = dialect.quotechar or '"'
+    opening = f"{separator}{quote}".encode()
     if dialect.skipinitialspace:
-        data = data.replace(f'{separator} "'.encode(), opening)
-    quotes_fields = b'"' in data and (opening in data or b'\n"' in data or data.startswith(b'"'))
+        data = data.replace(f"{separator} {quote}".encode(), opening)
+    mark = quote.encode()
+    quotes_fields = mark in data and (data.startswith(mark) or opening in data or b"\n" + mark in data)
     return pl.scan_csv(
         data,
         has_header=False,
         separator=separator,
-        quote_char='"' if quotes_fields else None,
+        quote_char=quote if quotes_fields else None,
         skip_lines=start,
         schema={f"column {position}": pl.String for position in range(width)},
         missing_columns="insert",

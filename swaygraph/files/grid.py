@@ -12,6 +12,7 @@ from swaygraph.files.sheet import Sheet
 _SURPLUS = "surplus field"
 _TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
 _RULE = r"^[-=+_\s]+$"
+_MARKS_AMONG_HASHTAGS = ("# ",)
 _FOOTER_ROWS = 50
 
 
@@ -47,9 +48,9 @@ def sheet_of(grid: Grid, layout: Layout) -> Sheet:
     cells = pl.DataFrame({field: read[position] for field, position in columns.items()})
     sheet = Sheet(grid.name, cells, start + 1, grid.line_word, verbatim, layout.options.skip_bad_rows)
     leftmost = min(columns, key=columns.__getitem__)
-    if header is None:
-        sheet.drop(cells[leftmost].str.head(1).is_in(COMMENT_MARKS), "comment", warn=False)
-    else:
+    if columns[leftmost] == 0:
+        _drop_comments(sheet, leftmost, COMMENT_MARKS if header is None else _MARKS_AMONG_HASHTAGS)
+    if header is not None:
         _check_against_header(sheet, grid.head[header], columns)
     _drop_total(sheet, leftmost)
     return sheet
@@ -70,6 +71,8 @@ def _trimmed(cells: pl.Series) -> pl.Series:
     if cells.null_count() == len(cells):
         return cells
     trimmed = cells.str.strip_chars()
+    if trimmed.str.starts_with('="').any():  # how exports keep Excel from dropping leading zeros
+        trimmed = trimmed.str.replace(r'^="(.*)"$', "$1")
     return trimmed.replace("", None) if (trimmed == "").any() else trimmed
 
 
@@ -88,6 +91,11 @@ def _check_against_header(sheet: Sheet, header: Row, columns: dict[str, int]) ->
         "stands beyond the header's last column. Put quotes around any value that holds the separator.",
     )
     sheet.cells = sheet.cells.drop(_SURPLUS)
+
+
+def _drop_comments(sheet: Sheet, column: str, marks: tuple[str, ...]) -> None:
+    for mark in marks:
+        sheet.drop(sheet.cells[column].str.starts_with(mark), "comment", warn=False)
 
 
 def _drop_total(sheet: Sheet, column: str) -> None:

@@ -29,6 +29,10 @@ class Layout:
     def fields(self) -> tuple[str, ...]:
         return FIELDS[self.table]
 
+    @property
+    def optional(self) -> list[str]:
+        return [field for field in self.fields if not any(field in group for group in self.needs)]
+
     def names(self, field: str) -> list[str]:
         """What this field's column may be called, the best name first.
 
@@ -49,7 +53,7 @@ class Layout:
             positions = self._positions(field, header)
             if len(positions) > 1:
                 raise InputError(
-                    f"{place} has {len(positions)} columns named {header[positions[0]]!r}. Rename all but one."
+                    f"{place} has {len(positions)} columns named {header[positions[0]]!r}. Keep one."
                 )
             if positions:
                 found[field] = positions[0]
@@ -89,11 +93,8 @@ class Layout:
         return [group[0] for group in self.needs if not any(self._positions(each, header) for each in group)]
 
     def _require_fields(self, header: Row, place: str) -> None:
-        missing = self._missing(header) or [
-            field
-            for field in self.fields
-            if field != "time" and self.names(field)[0] != field and not self._positions(field, header)
-        ]
+        mapped = [field for field in self.optional if self.names(field)[0] != field]
+        missing = self._missing(header) or [field for field in mapped if not self._positions(field, header)]
         if not missing:
             return
         wanted = " and no column ".join(repr(self.names(field)[0]) for field in missing)

@@ -63,7 +63,7 @@ def read_json(name: str, data: bytes, layout: Layout) -> Sheet:
         data, dropped["unreadable JSON"] = _without_broken_lines(data)
     sample = list(islice(_objects(name, data), _SAMPLED_OBJECTS))
     schema = _text_schema(sample)
-    names = [each for field in layout.fields for each in layout.names(field)]
+    names = [each for field in layout.optional for each in layout.names(field)]
     late = [each for each in names if each not in schema and f'"{each}":'.encode() in data]
     try:
         sheet = read_frame(name, pl.scan_ndjson(data, schema=schema | dict.fromkeys(late, pl.String)), layout)
@@ -79,8 +79,9 @@ def _from_pandas(column: Any) -> pl.Series:
 
     if column.dtype == object and pd.api.types.infer_dtype(column) not in ("string", "decimal", "bytes"):
         return _from_objects(column.where(column.notna(), None).tolist())
-    series: pl.Series = pl.from_pandas(column.rename(None))
-    return series
+    if isinstance(column.dtype, pd.DatetimeTZDtype):  # polars knows no zone like +05:30
+        column = column.dt.tz_convert("UTC")
+    return pl.Series(column.rename(None))
 
 
 def _from_objects(values: list[Any]) -> pl.Series:

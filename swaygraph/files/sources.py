@@ -49,7 +49,7 @@ def sheets_of(source: Source, layout: Layout) -> Iterator[Sheet]:
         yield read_graph(name, source, layout)
     else:
         raise InputError(
-            f"{name} is a {type(source).__name__}. Give a path, a pandas or polars frame, or a NetworkX graph."
+            f"{name} is a {type(source).__name__}. Give a path, a pandas or polars frame, or a graph."
         )
 
 

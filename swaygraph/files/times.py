@@ -90,7 +90,7 @@ def _holds_numbers(cells: pl.Series) -> bool:
 
 def _from_numbers(sheet: Sheet, name: str, time_format: str | None, zone: str) -> pl.Series:
     cells = sheet.column(name)
-    numbers = cells if cells.dtype.is_integer() else as_numbers(cells)
+    numbers = cells if cells.dtype == pl.Int64 else as_numbers(cells)
     if time_format == "excel":
         milliseconds = ((numbers - _EXCEL_DAY_OF_1970) * 86_400_000).round().cast(pl.Int64, strict=False)
         return _in_utc(milliseconds.cast(pl.Datetime("ms")), zone)
@@ -110,7 +110,7 @@ def _from_numbers(sheet: Sheet, name: str, time_format: str | None, zone: str) -
 
 def _from_epoch(numbers: pl.Series) -> pl.Series:
     """Seconds, or milliseconds from 10^11 up. Finer units count only if the whole column has them."""
-    number = pl.first().cast(pl.Int64 if numbers.dtype.is_integer() else pl.Float64, strict=False)
+    number = pl.first()
     if numbers.count() and (numbers >= _MICROSECONDS_FROM).all():
         microseconds = pl.when(number >= _NANOSECONDS_FROM).then(number // 1000).otherwise(number)
     else:

@@ -4,7 +4,7 @@ import polars as pl
 
 from swaygraph.files.sheet import Sheet
 
-_EXACT_IN_FLOAT = {pl.Float32(): 2**24, pl.Float64(): 2**53}
+_EXACT_IN_FLOAT: dict[pl.DataType, int] = {pl.Float32(): 2**24, pl.Float64(): 2**53}
 _ROUNDED_BY_SPREADSHEETS_FROM = 1e11
 _GAP = r"[,\s']"
 _INTEGER = rf"^-?((0|[1-9][0-9]*)(\.0+|(\.[0-9]+)?[eE]\+[0-9]+)?|[1-9][0-9]{{0,2}}({_GAP}[0-9]{{3}})+)$"
@@ -44,7 +44,8 @@ def read_numbers(sheet: Sheet, name: str) -> pl.Series:
 
 
 def read_whole_numbers(sheet: Sheet, name: str, highest: int) -> pl.Series:
-    numbers = sheet.cells[name] if sheet.cells[name].dtype.is_integer() else read_numbers(sheet, name)
+    cells = sheet.cells[name]
+    numbers = cells if cells.dtype == pl.Int64 else read_numbers(sheet, name)
     wrong = ~numbers.is_between(0, highest) | (numbers != numbers.floor())
     sheet.refuse(wrong, name, f"must be a whole number from 0 to {highest:,}.")
     return numbers.cast(pl.Int64, strict=False)

@@ -47,7 +47,7 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise SwaygraphError(
-            f"{path} cannot be written: {error.strerror or error}. Close it if it is open, or write elsewhere."
+            f"{path} cannot be written: {error.strerror or error}. Close it, or write elsewhere."
         ) from error
 
 

@@ -39,6 +39,9 @@ SPELLINGS = {
     "rule under the header": CLEAN.replace("target\n", "target\n------,------\n"),
     "quotes": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
     "quotes and spaces": each_line(lambda line: '"' + line.replace(",", '", "') + '"'),
+    "single quotes": each_line(lambda line: "'" + line.replace(",", "','") + "'"),
+    "zeros kept for Excel": CLEAN.replace("007,", '="007",'),
+    "comment": CLEAN + "# checked, twice\n",
     "more columns": each_line(lambda line: f'note,{line},"a, b"'),
     "inch marks": CLEAN.replace(",", "\t").replace("\n", '\t5" disk\n'),
     "trailing separator": each_line(lambda line: line + ",") + ",,\n  \n",
@@ -55,7 +58,7 @@ def test_every_spelling_gives_the_clean_rows(saved, spelling):
 @pytest.mark.parametrize(
     "text",
     [
-        "# Directed graph: each line has a source and a target\n# FromNodeId\tToNodeId\n1\t2\n# part two\n30\t4\n",
+        "# Directed graph: by source and target\n# FromNodeId\tToNodeId\n1\t2\n# part two\n30\t4\n",
         "% sym unweighted\n% 2 4 4\n1 2 1\t1262454010\n30 4 1\t1262454011\n",
         "  1   2\n 30   4\n",
         "1,2\n30,4\n",

@@ -86,6 +86,15 @@ def test_json_integers_and_nested_fields(saved):
     path = saved(json_lines([{"actor": {"id": BIG}, "time": 1738324800, "tags": [1]}]))
     table = read_logins(path, ReadOptions(columns="user=actor.id"))
     assert (table.frame.rows(), table.id_type) == ([(str(BIG), NOON, 1)], pl.Int64)
+    with pytest.raises(InputError, match=r"Its columns are 'actor\.user'"):
+        read_logins(saved('{"actor": {"user": 1}, "time": 0}'))
+
+
+def test_narrow_integers():
+    frame = pl.DataFrame({"user": 1, "time": 1738324800, "count": 3}).cast(
+        {"time": pl.UInt32, "count": pl.UInt8}
+    )
+    assert read_logins(frame).frame.rows() == [("1", NOON, 3)]
 
 
 def test_a_broken_json_line_is_named_or_skipped(saved):
@@ -135,7 +144,7 @@ def test_of_two_fitting_sheets_one_must_be_chosen(tmp_path):
     ],
 )
 def test_pandas(users, kind):
-    frame = pd.DataFrame({"user": users, "time": pd.Timestamp(NOON).tz_convert("Asia/Tokyo"), 0: object()})
+    frame = pd.DataFrame({"user": users, "time": pd.Timestamp(NOON).tz_convert("+05:30"), 0: object()})
     table = read_logins(frame.set_index("time"))
     assert (table.id_type, table.dropped) == (kind, {"no user": 1})
     assert table.frame.rows() == [("4", NOON, 1), ("2", NOON, 1)]

@@ -49,7 +49,7 @@ class Batch:
         table, written, kept = store.tables[self._stream], Written(), []
         for number, rows in self._rows.items():
             events = self._reader.frame(rows)
-            if suppression.digests:
+            if suppression.entries:
                 events = events.remove(suppression.covers(events["user"]))
             late = self._count_late(store, events, ledger, number)
             written.counts.add(Counts(events.height - late, late, suppressed=len(rows) - events.height))
@@ -75,7 +75,7 @@ class Batch:
         return daily(events.with_columns(day=day_of(pl.col("time"), time_zone), messages=pl.lit(1, pl.Int64)))
 
     def _count_late(self, store: Store, events: pl.DataFrame, ledger: Ledger, number: int) -> int:
-        """An event is late if the topic's clock, or the earlier messages of its own partition, left it behind.
+        """Late is older than the window by the topic's clock, or by earlier messages of the same partition.
 
         How fast the other partitions are read thus makes nothing late.
         """

@@ -18,6 +18,7 @@ _SETTING_ERRORS = (
     errors.InvalidTopicError,
     errors.MessageSizeTooLargeError,
 )
+_CLOSING: dict[str, dict[str, int]] = {"KafkaConsumer": {"timeout_ms": 2000}, "KafkaProducer": {"timeout": 2}}
 
 
 class Topic(NamedTuple):
@@ -30,11 +31,16 @@ class _Causes(logging.Handler):
     """kafka-python reports each failed first connection as a timeout, and tells only its log why."""
 
     def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.last: BaseException | None = None
+        super().__init__(logging.WARNING)
+        self._logged: list[BaseException] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.last = next((arg for arg in record.args or () if isinstance(arg, BaseException)), self.last)
+        self._logged += [detail for detail in record.args or () if isinstance(detail, BaseException)]
+
+    def explain(self, error: BaseException, options: KafkaOptions) -> SwaygraphError:
+        """A wrong setting if there is one, and else the first failure."""
+        explained = [_explained(cause, options) for cause in (*self._logged, error)]
+        return max(explained, key=lambda cause: isinstance(cause, InputError))
 
 
 @contextmanager
@@ -52,7 +58,7 @@ def connected(client_class: Any, options: KafkaOptions, **settings: Any) -> Iter
     except (errors.KafkaError, ValueError) as error:
         for opened in networks:
             opened.close()  # or its thread and sockets would pile up through an outage
-        raise _explained(causes.last or error, options) from error
+        raise causes.explain(error, options) from error
     finally:
         log.removeHandler(causes)
     try:
@@ -61,9 +67,6 @@ def connected(client_class: Any, options: KafkaOptions, **settings: Any) -> Iter
         raise _explained(error, options) from error
     finally:
         client.close(**_CLOSING.get(client_class.__name__, {}))
-
-
-_CLOSING: dict[str, dict[str, int]] = {"KafkaConsumer": {"timeout_ms": 2000}, "KafkaProducer": {"timeout": 2}}
 
 
 class Cluster:
@@ -105,7 +108,7 @@ def _connection(options: KafkaOptions) -> dict[str, Any]:
     return {
         "bootstrap_servers": [server.strip() for server in options.kafka_bootstrap_servers.split(",")],
         "client_id": "swaygraph",
-        "bootstrap_timeout_ms": timeout_ms,
+        "bootstrap_timeout_ms": timeout_ms // 2,
         "request_timeout_ms": timeout_ms,
         "reconnect_backoff_max_ms": 1000,
         "security_protocol": options.protocol,

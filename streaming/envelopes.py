@@ -53,8 +53,8 @@ def _parse(value: bytes) -> Any:
         schema, value = int.from_bytes(value[1:_REGISTRY_HEADER_BYTES]), value[_REGISTRY_HEADER_BYTES:]
         if not value.startswith(b'{"'):  # the registry's JSON Schema format is JSON after all
             raise NotAnEventError(
-                f"The message looks like Avro or Protobuf from a schema registry (schema {schema}), and only JSON "
-                "is read. Copy the topic as JSON, with Kafka Connect's JsonConverter or ksqlDB."
+                f"The message looks like Avro or Protobuf from a schema registry (schema {schema}), and "
+                "only JSON is read. Copy the topic as JSON, with Kafka Connect's JsonConverter or ksqlDB."
             )
     try:
         return msgspec.json.decode(value.removeprefix(codecs.BOM_UTF8))

@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 import polars as pl
@@ -14,16 +14,18 @@ from swaygraph.streaming.ledger import Ledger
 from swaygraph.streaming.schemas import DIGEST, EVENT, REJECTED
 from swaygraph.streaming.table import Edit, Table
 
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"?')
-_WORDS = re.compile(r"\w+"), re.compile(r"[\w@.+-]+"), re.compile(r"""[^\s,;=:"'\\{}\[\]]+""")
-_ESCAPE_DEPTH = 3  # JSON inside a JSON string
+_OUTSIDE_WORDS = re.compile(r"\W")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:[+-]\d\d:\d\d)?)?")
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_ESCAPE_DEPTH = 2  # JSON inside a JSON string
 
 
 @dataclass(frozen=True)
 class Suppression:
     revision: int
     key: bytes
-    digests: frozenset[bytes]
+    entries: Mapping[bytes, int]
+    """Each digest with the length of its id, which says where to look for the id in a text."""
 
     def digest(self, user: str) -> bytes:
         return hashlib.blake2b(user.encode(), key=self.key, digest_size=16).digest()
@@ -31,37 +33,43 @@ class Suppression:
     def covers(self, users: pl.Series) -> pl.Series:
         """For each id, whether it is on the list."""
         listed = (
-            [user for user in users.unique() if self.digest(user) in self.digests] if self.digests else []
+            [user for user in users.unique() if self.digest(user) in self.entries] if self.entries else []
         )
         return users.is_in(listed)
 
     def mentioned_in(self, message: str | None) -> bool:
-        """Whether a listed id stands in a message, which need not be valid JSON, as a whole string or word."""
-        if not message or not self.digests:
+        """Whether a listed id stands in a message, which need not be valid JSON, other than inside a word."""
+        if not message or not self.entries:
             return False
-        return any(self.digest(word) in self.digests for word in _words(message, _ESCAPE_DEPTH))
+        readings = {message}
+        for _ in range(_ESCAPE_DEPTH):
+            readings.add(message := _ESCAPES.sub(_unescaped, message))
+        phrases = {phrase for text in readings for phrase in _phrases(text, self._lengths)}
+        return any(self.digest(phrase) in self.entries for phrase in phrases)
 
     def without_mentions(self, rejected: pl.DataFrame) -> pl.DataFrame:
         return rejected.remove(pl.Series(map(self.mentioned_in, rejected["message"]), dtype=pl.Boolean))
 
+    @cached_property
+    def _lengths(self) -> set[int]:
+        return set(self.entries.values())
+
 
 def read_suppression(table: Table, key: bytes) -> Suppression:
-    revision = table.refresh().suppression
-    digests = table.collect(table.scan(DIGEST, table.files(DIGEST)))["digest"]
-    return Suppression(revision, key, frozenset(digests))
+    return Suppression(table.refresh().suppression, key, _entries(table))
 
 
 def amend_suppression(table: Table, key: bytes, users: Iterable[str], *, listed: bool) -> None:
-    named = set(map(Suppression(0, key, frozenset()).digest, users))
+    named = {Suppression(0, key, {}).digest(user): len(user) for user in users}
 
     def decide(ledger: Ledger) -> Edit | None:
-        files = table.files(DIGEST)
-        before = set(table.collect(table.scan(DIGEST, files))["digest"])
-        after = before | named if listed else before - named
+        before = _entries(table)
+        after = before | named if listed else {digest: before[digest] for digest in before.keys() - named}
         if after == before:
             return None
         ledger.suppression += 1
-        return Edit(table.write(DIGEST, pl.DataFrame({"digest": sorted(after)}, table.kinds[DIGEST])), files)
+        rows = pl.DataFrame(sorted(after.items()), table.kinds[DIGEST], orient="row")
+        return Edit(table.write(DIGEST, rows), table.files(DIGEST))
 
     table.commit(decide)
 
@@ -88,11 +96,21 @@ def sweep(table: Table, suppression: Suppression) -> None:
     table.commit(finish)
 
 
-def _words(text: str, depth: int) -> set[str]:
-    words = {text}.union(*(pattern.findall(text) for pattern in _WORDS))
-    for quoted in _QUOTED.findall(text):
-        words.add(quoted)
-        if "\\" in quoted and depth:
-            with suppress(msgspec.DecodeError):
-                words |= _words(msgspec.json.decode(f'"{quoted}"'), depth - 1)
-    return words
+def _entries(table: Table) -> dict[bytes, int]:
+    return dict(table.read(DIGEST).iter_rows())
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    try:
+        return msgspec.json.decode(f'"{escapes[0]}"', type=str)
+    except msgspec.DecodeError:
+        return " "  # half of a surrogate pair
+
+
+def _phrases(text: str, lengths: set[int]) -> Iterator[str]:
+    """The stretches of these lengths that cut no word and no time, whose parts look like numeric ids."""
+    inside_times = {at for time in _TIME.finditer(text) for at in range(*time.span())}
+    breaks = {-1, len(text), *(found.start() for found in _OUTSIDE_WORDS.finditer(text))} - inside_times
+    return (
+        text[at + 1 : at + 1 + length] for at in breaks for length in lengths if at + 1 + length in breaks
+    )

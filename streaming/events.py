@@ -115,7 +115,7 @@ class EventReader:
     def _seconds(self, written: str | float) -> float:
         try:
             if isinstance(written, str) and (written[4:5] == "-" or "T" in written):
-                time = datetime.fromisoformat(written)
+                time = datetime.fromisoformat(written.upper().replace(" UTC", "Z"))
                 seconds = (time if time.tzinfo else time.replace(tzinfo=self._zone)).timestamp()
             elif (seconds := float(written)) >= _MILLISECONDS_FROM:
                 seconds /= 1000

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Callable
 
 import structlog
 
@@ -18,6 +17,7 @@ _COMMIT_SECONDS = {"traces": 0.5, "logins": 2.0}  # a log-in counts only once it
 _RETRY_SECONDS = 1.0
 _UNTIL_IDLE_PATIENCE_SECONDS = 60
 _PROGRESS_SECONDS = 5
+_TIDY_AFTER_SECONDS = 1.5 * TIDY_EVERY.total_seconds()  # by then no estimator is doing it
 
 log = structlog.get_logger()
 
@@ -31,93 +31,84 @@ def ingest(
 ) -> None:
     """Consume until `stop` is set, waiting out any outage.
 
-    With `until_idle`, return once no partition has lag, and give up on an outage at the start or after a minute.
+    With `until_idle`, return once no partition has lag. An outage then is an error if it is there at the
+    start, or lasts for a minute.
     """
-    stop, health = stop or threading.Event(), health or Health()
-    last_well: float | None = None
-    last_problem = None
-
-    def well() -> None:
-        nonlocal last_well, last_problem
-        last_well, last_problem = time.monotonic(), None
-        health.ok("ingest")
-
-    while not stop.is_set():
-        try:
-            _Session(options, until_idle, stop, well).run()
-            return
-        except UnavailableError as error:
-            health.fail("ingest", str(error))
-            if until_idle and (
-                last_well is None or time.monotonic() - last_well > _UNTIL_IDLE_PATIENCE_SECONDS
-            ):
-                raise
-            if last_problem != (last_problem := str(error)):
-                log.warning("ingest starts afresh", why=last_problem)
-            stop.wait(_RETRY_SECONDS)
+    _Consumer(options, until_idle, stop or threading.Event(), health or Health()).run()
 
 
-class _Session:
-    """One connection to Kafka and to the store."""
-
+class _Consumer:
     def __init__(
-        self, options: IngestOptions, until_idle: bool, stop: threading.Event, well: Callable[[], None]
+        self, options: IngestOptions, until_idle: bool, stop: threading.Event, health: Health
     ) -> None:
-        self._options, self._until_idle, self._stop, self._well = options, until_idle, stop, well
-        self._store = Store(options.store, options.window)
+        self._options, self._until_idle, self._stop, self._health = options, until_idle, stop, health
         self._intakes: dict[str, Intake] = {}
-        self._logged = time.monotonic()
+        self._last_well = float("-inf")
+        self._last_problem: str | None = None
+        self._last_logged = time.monotonic()
 
     def run(self) -> None:
-        kafka = self._options.kafka
-        with open_cluster(kafka) as cluster:
-            for stream, topic in kafka.topics.items():
-                self._intakes[topic] = Intake(stream, self._store, cluster, self._options)
-            if not self._finished():
-                with joined(kafka, kafka.kafka_group or f"swaygraph-{self._store.id}") as member:
-                    self._consume(member)
-        self._log_progress("ingest has stopped" if self._stop.is_set() else "ingest is idle")
+        while not self._stop.is_set():
+            try:
+                self._connect_and_consume()
+                self._log_progress("ingest has stopped" if self._stop.is_set() else "ingest is idle")
+                return
+            except UnavailableError as error:
+                self._health.fail("ingest", problem := str(error))
+                if self._until_idle and time.monotonic() - self._last_well > _UNTIL_IDLE_PATIENCE_SECONDS:
+                    raise
+                if problem != self._last_problem:
+                    log.warning("ingest starts afresh", why=problem)
+                self._last_problem = problem
+                self._stop.wait(_RETRY_SECONDS)
 
-    def _consume(self, member: Member) -> None:
-        assignments = 0
+    def _connect_and_consume(self) -> None:
+        kafka, store = self._options.kafka, Store(self._options.store, self._options.window)
+        with open_cluster(kafka) as cluster:
+            self._intakes = {
+                topic: Intake(stream, store, cluster, self._options) for stream, topic in kafka.topics.items()
+            }
+            if not self._finished():
+                with joined(kafka, kafka.kafka_group or f"swaygraph-{store.id}") as member:
+                    self._consume(member, store)
+
+    def _consume(self, member: Member, store: Store) -> None:
+        intakes = self._intakes.values()
         while not self._stop.is_set():
             polled = member.poll()
             if member.rebalancing:
                 continue
-            if assignments != member.assignments:
-                assignments = member.assignments
-                self._take_up_assignment(member)
-                continue
+            if member.take_assignment():
+                for intake in intakes:
+                    intake.rewind(member)
+                log.info("reading", partitions={topic: member.partitions(topic) for topic in self._intakes})
             for key, messages in polled.items():
                 self._intakes[key.topic].batch.add(key.partition, messages)
-            if self._commit_is_due(drained=not polled):
-                self._commit(member, everything=self._until_idle)
+            if due := self._due(drained=not polled):
+                for intake in due:
+                    intake.commit(member)
+                self._keep_house(store)
                 if self._finished():
                     return
-        if assignments == member.assignments and not member.rebalancing:
-            self._commit(member, everything=True)
-
-    def _take_up_assignment(self, member: Member) -> None:
-        for intake in self._intakes.values():
-            intake.rewind(member)
-        log.info("reading", partitions={topic: member.partitions(topic) for topic in self._intakes})
-
-    def _commit_is_due(self, *, drained: bool) -> bool:
-        waiting = self._until_idle and drained and any(intake.batch.size for intake in self._intakes.values())
-        return waiting or any(map(_is_due, self._intakes.values()))
-
-    def _commit(self, member: Member, *, everything: bool) -> None:
-        for intake in self._intakes.values():
-            if everything or _is_due(intake):
+        if not member.rebalancing:
+            for intake in intakes:
                 intake.commit(member)
-        self._well()
-        if any(
-            time.time() - intake.ledger.tidied > TIDY_EVERY.total_seconds()
-            for intake in self._intakes.values()
-        ):
-            self._store.tidy()  # no estimator is doing it
-        if time.monotonic() - self._logged > _PROGRESS_SECONDS and any(
-            i.ledger.loading for i in self._intakes.values()
+
+    def _due(self, *, drained: bool) -> list[Intake]:
+        intakes, now = list(self._intakes.values()), time.monotonic()
+        due = [intake for intake in intakes if now - intake.committed_at >= _COMMIT_SECONDS[intake.stream]]
+        perhaps_done = drained and (due or any(intake.batch.size for intake in intakes))
+        return intakes if self._until_idle and perhaps_done else due
+
+    def _keep_house(self, store: Store) -> None:
+        self._last_well, self._last_problem = time.monotonic(), None
+        self._health.ok("ingest")
+        ledgers = [intake.ledger for intake in self._intakes.values()]
+        if time.time() - max(ledger.tidied for ledger in ledgers) > _TIDY_AFTER_SECONDS:
+            store.tidy()
+        if (
+            any(ledger.loading for ledger in ledgers)
+            and self._last_well - self._last_logged > _PROGRESS_SECONDS
         ):
             self._log_progress("reading a backlog")
 
@@ -125,13 +116,6 @@ class _Session:
         return self._until_idle and not any(intake.lag for intake in self._intakes.values())
 
     def _log_progress(self, event: str) -> None:
-        self._logged = time.monotonic()
-        counts = {
-            intake.stream: intake.ledger.counts.named() | {"lag": intake.lag}
-            for intake in self._intakes.values()
-        }
-        log.info(event, **counts)
-
-
-def _is_due(intake: Intake) -> bool:
-    return time.monotonic() - intake.committed_at >= _COMMIT_SECONDS[intake.stream]
+        self._last_logged = time.monotonic()
+        intakes = self._intakes.values()
+        log.info(event, **{each.stream: each.ledger.counts.named() | {"lag": each.lag} for each in intakes})

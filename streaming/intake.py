@@ -30,6 +30,9 @@ log = structlog.get_logger()
 
 
 class Intake:
+    ledger: Ledger
+    topic: Topic
+
     def __init__(self, stream: str, store: Store, cluster: Cluster, options: IngestOptions) -> None:
         self.stream, self._store, self._cluster = stream, store, cluster
         self._table = store.tables[stream]
@@ -39,8 +42,8 @@ class Intake:
         self._moved: dict[int, float] = {}
         self._warned = float("-inf")
         self.batch = Batch(stream, self._reader, {})
-        self.ledger = self._table.refresh()
-        self.topic = self._adopt_topic(options.accept_gap)
+        self._accept_gap = options.accept_gap
+        self._table.commit(self._adopt_topic)
         self._seen = deque([(float("-inf"), self.topic.ends)])  # what waits at the start is a backlog
         self.committed_at = time.monotonic()
 
@@ -50,11 +53,12 @@ class Intake:
 
     def rewind(self, member: Member) -> None:
         """Drop what was read, and read this member's partitions from where the store stands."""
-        self.ledger = self._table.refresh()
+        self._note_ends(self._table.refresh())
         if not set(mine := member.partitions(self.topic.name)) <= self.topic.ends.keys():
             raise UnavailableError(f"The topic {self.topic.name!r} has new partitions.")
         starts = {number: self.ledger.partitions[number].offset for number in mine}
         member.read_from(self.topic.name, starts)
+        member.report(self.topic.name, starts)
         self.batch = Batch(self.stream, self._reader, starts)
         self._moved = dict.fromkeys(starts, time.monotonic())
 
@@ -70,27 +74,17 @@ class Intake:
         _LAG.labels(self.stream).set(self.lag)
         self._require_progress(reached)
 
-    def _adopt_topic(self, accept_gap: bool) -> Topic:
-        topic, gap = None, None
-
-        def decide(ledger: Ledger) -> Edit | None:
-            nonlocal topic, gap
-            topic = self._cluster.topic(
-                self.stream
-            )  # after the ledger was read, so that no offset is past its end
-            starts = self._cluster.starts(topic)
-            if (gap := positions.find_gap(ledger, topic, starts)) and not accept_gap:
+    def _adopt_topic(self, ledger: Ledger) -> Edit | None:
+        # Kafka is asked after the ledger was read, so that no stored offset can have passed the end.
+        self.ledger, self.topic = ledger, self._cluster.topic(self.stream)
+        starts = self._cluster.starts(self.topic)
+        if gap := positions.find_gap(ledger, self.topic, starts):
+            if not self._accept_gap:
                 raise positions.gap_error(gap)
-            before = (list(ledger.partitions), ledger.loading)
-            positions.adopt(ledger, topic, starts)
-            self.ledger = ledger
-            return Edit() if gap or before != (list(ledger.partitions), ledger.loading) else None
-
-        self._table.commit(decide)
-        if gap:
             log.warning("going on past a gap", gap=gap)
-        assert topic
-        return topic
+        before = len(ledger.partitions), ledger.loading
+        positions.adopt(ledger, self.topic, starts)
+        return Edit() if gap or before != (len(ledger.partitions), ledger.loading) else None
 
     def _look_at_topic(self) -> None:
         topic, now = self._cluster.topic(self.stream), time.monotonic()
@@ -102,8 +96,8 @@ class Intake:
             self._seen.popleft()
 
     def _note_ends(self, ledger: Ledger) -> None:
-        if ledger.topic_id != self.topic.id:
-            raise UnavailableError(f"Another consumer has moved the store to a new topic for {self.stream}.")
+        if (ledger.topic, ledger.topic_id) != (self.topic.name, self.topic.id):
+            raise UnavailableError(f"The store was replaced, or moved to another topic for {self.stream}.")
         _, due = self._seen[0]
         for number, end in self.topic.ends.items():
             partition = ledger.partitions[number]
@@ -136,10 +130,7 @@ class Intake:
             return Edit(written.files)
 
         if self._table.commit(decide) is None or written is None:
-            log.info(
-                "another consumer stored these offsets first, so reading goes on from there",
-                topic=self.stream,
-            )
+            log.info("another consumer stored these offsets first", topic=self.stream)
             self.rewind(member)
             return
         member.report(self.topic.name, reached)

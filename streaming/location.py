@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -51,6 +52,8 @@ class Location:
             self.uri = str(self.folder)
         else:
             raise InputError(f"The store cannot be on {parts.scheme}://. Give a folder or an s3:// address.")
+        if set(self.uri) & set("#?"):
+            raise InputError(f"Delta Lake cannot read {self.uri}. Give a path without # or ?.")
         self._objects: LocalStore | S3Store | None = None
 
     @contextmanager
@@ -80,7 +83,8 @@ class Location:
         try:
             if (found := msgspec.json.decode(written, type=dict).get("format")) != FORMAT:
                 raise InputError(
-                    f"The store {self.uri} has format {found}, and this release reads {FORMAT}. Upgrade swaygraph."
+                    f"The store {self.uri} has format {found}, and this release reads {FORMAT}. "
+                    "Upgrade swaygraph."
                 )
             return msgspec.json.decode(written, type=Manifest)
         except msgspec.DecodeError as error:
@@ -119,9 +123,7 @@ class Location:
                 return f"{self.uri} {state}, and takes conditional writes."
             finally:
                 obstore.delete(self._opened(), name)
-        raise InputError(
-            f"{self.uri} ignores If-None-Match, so commits could overwrite each other. Use other storage."
-        )
+        raise InputError(f"{self.uri} ignores If-None-Match, so commits could be lost. Use other storage.")
 
     def remove_unfinished(self, before: float) -> None:
         """A writer that is killed in a folder leaves files named *#N, which Delta's vacuum does not see."""
@@ -134,11 +136,11 @@ class Location:
         if self._objects is None and self.folder:
             self._objects = LocalStore(self.folder)
         elif self._objects is None:
-            config = self.storage_options.copy()
+            config: Any = self.storage_options.copy()
             allow_http = config.pop("aws_allow_http") == "true"
             self._objects = S3Store.from_url(
                 self.uri, config=config, client_options={"allow_http": allow_http}
-            )  # type: ignore[arg-type]
+            )
         return self._objects
 
 

@@ -33,7 +33,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer = consumer
         self._patience_seconds = _SESSIONS_TO_REBALANCE * options.kafka_session_seconds
         self._rebalancing_since: float | None = time.monotonic()
-        self.assignments = 0
+        self._assigned = False
         consumer.subscribe(list(options.topics.values()), listener=self)
         consumer.topics()  # a join without the topics' metadata is followed at once by another
 
@@ -45,12 +45,17 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.pause(partition)
             self._consumer.seek(partition, 0)  # or the client would look for the group's own offsets
         self._rebalancing_since = None
-        self.assignments += 1
+        self._assigned = True
 
     @property
     def rebalancing(self) -> bool:
         """The client forgets a join that ends between two polls, so do nothing else meanwhile."""
         return self._rebalancing_since is not None
+
+    def take_assignment(self) -> bool:
+        """Whether partitions were assigned since the last call. They stay paused until `read_from`."""
+        assigned, self._assigned = self._assigned, False
+        return assigned
 
     def poll(self) -> Mapping[TopicPartition, list[Message]]:
         if self._rebalancing_since and time.monotonic() - self._rebalancing_since > self._patience_seconds:

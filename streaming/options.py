@@ -1,6 +1,7 @@
 """Settings of Kafka, of the messages and of the store."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Literal
 
 from swaygraph.core.errors import InputError
@@ -45,6 +46,9 @@ class KafkaOptions:
         require_between("kafka_timeout_seconds", self.kafka_timeout_seconds, 1, 300)
         if self.logins_topic == self.traces_topic:
             raise InputError(f"Both topics are set to {self.logins_topic!r}. Give each its own name.")
+        for file in filter(None, (self.kafka_ca_file, self.kafka_cert_file, self.kafka_key_file)):
+            if not Path(file).is_file():
+                raise InputError(f"Kafka's TLS settings name {file}, which is not there. Give a PEM file.")
         if self.protocol.startswith("SASL") and not (self.kafka_username and self.kafka_password):
             raise InputError(f"Kafka's {self.protocol} needs a login. Set KAFKA_USERNAME and KAFKA_PASSWORD.")
 

@@ -18,7 +18,7 @@ def find_gap(ledger: Ledger, topic: Topic, starts: dict[int, int]) -> str | None
     for number, partition in sorted(ledger.partitions.items()):
         place, end = f"Partition {number} of {topic.name!r}", topic.ends.get(number, 0)
         if partition.offset > end:
-            return f"{place} was truncated or re-created: it ends at offset {end}, and the store is at {partition.offset}"
+            return f"{place} was truncated: it ends at offset {end}, and the store is at {partition.offset}"
         if partition.offset < starts.get(number, 0):
             lost = f"{partition.offset} to {starts[number] - 1}"
             return f"{place} has a gap: Kafka's retention deleted the offsets {lost} before they were read"
@@ -32,7 +32,7 @@ def gap_error(gap: str) -> InputError:
 
 
 def adopt(ledger: Ledger, topic: Topic, starts: dict[int, int]) -> None:
-    """Bring each offset within its partition. A partition that is new to the store starts at its beginning."""
+    """Bring each offset within its partition. A new partition starts at its beginning."""
     if (ledger.topic, ledger.topic_id) != (topic.name, topic.id):
         times = sorted(time for partition in ledger.partitions.values() for time in partition.latest)
         ledger.topic, ledger.topic_id = topic.name, topic.id

@@ -7,24 +7,26 @@ EVENT, REJECTED, DIGEST = "event", "rejected", "digest"
 
 _REJECTED = pl.Schema(
     {
-        "partition": pl.Int32,
-        "offset": pl.Int64,
+        "partition": pl.Int32(),
+        "offset": pl.Int64(),
         "rejected_at": TIME,
-        "reason": pl.String,
-        "message": pl.String,
+        "reason": pl.String(),
+        "message": pl.String(),
     }
 )
 STREAMS = {
     "logins": {
-        EVENT: pl.Schema({"user": pl.String, "day": pl.Date, "count": pl.Int64, "messages": pl.Int64}),
+        EVENT: pl.Schema(
+            {"user": pl.String(), "day": pl.Date(), "count": pl.Int64(), "messages": pl.Int64()}
+        ),
         REJECTED: _REJECTED,
     },
     "traces": {
-        EVENT: pl.Schema({"cascade": pl.String, "user": pl.String, "time": TIME, "step": pl.Int64}),
+        EVENT: pl.Schema({"cascade": pl.String(), "user": pl.String(), "time": TIME, "step": pl.Int64()}),
         REJECTED: _REJECTED,
     },
 }
-SUPPRESSED = {DIGEST: pl.Schema({"digest": pl.Binary})}
+SUPPRESSED = {DIGEST: pl.Schema({"digest": pl.Binary(), "length": pl.Int32()})}
 
 
 def day_of(time: pl.Expr, time_zone: str) -> pl.Expr:

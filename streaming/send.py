@@ -1,5 +1,6 @@
 """Publishes events to the topics."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -69,8 +70,14 @@ def deliver(
     producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes | None, int | None]]
 ) -> None:
     """Send each value, with its key, to its partition, and raise if Kafka refuses any."""
-    answers = [producer.send(topic, value, key, partition=partition) for value, key, partition in messages]
-    producer.flush()
+    gc.disable()  # it would spend a third of the time on answers that are still awaited
+    try:
+        answers = [
+            producer.send(topic, value, key, partition=partition) for value, key, partition in messages
+        ]
+        producer.flush()
+    finally:
+        gc.enable()
     for answer in answers:
         if answer.failed():
             raise answer.exception

@@ -9,7 +9,7 @@ import polars as pl
 from swaygraph.core.errors import Check, InputError, SwaygraphError
 from swaygraph.streaming import positions
 from swaygraph.streaming.broker import Cluster, open_cluster
-from swaygraph.streaming.events import EventReader
+from swaygraph.streaming.events import EventReader, Rejection
 from swaygraph.streaming.ledger import Ledger
 from swaygraph.streaming.location import Location
 from swaygraph.streaming.membership import sample
@@ -20,7 +20,7 @@ from swaygraph.streaming.store import Store
 
 def topic_status(options: IngestOptions) -> dict[str, dict[str, Any]]:
     """For each stream, its numbers of messages, its clock and its lag, which is None if Kafka cannot tell."""
-    store = Store(options.store, options.window) if Store.exists(options.store) else None
+    store = Store.existing(options.store, options.window)
     ledgers = _ledgers(store)
     status: dict[str, dict[str, Any]] = {}
     for stream, ledger in ledgers.items():
@@ -40,27 +40,30 @@ def topic_status(options: IngestOptions) -> dict[str, dict[str, Any]]:
 
 
 def checks(options: IngestOptions) -> list[Check]:
-    found, ledgers = [], _ledgers(None)
+    kafka, found, ledgers = options.kafka, [], _ledgers(None)
     try:
-        store = Store(options.store, options.window) if Store.exists(options.store) else None
-        ledgers = _ledgers(store)
+        if Store.existing(options.store):
+            ledgers = _ledgers(Store(options.store, options.window))  # as ingest would open it
         found.append(Check("store", True, Location(options.store.store).probe()))
     except SwaygraphError as error:
         found.append(Check("store", False, str(error)))
     try:
-        with open_cluster(options.kafka) as cluster:
+        with open_cluster(kafka) as cluster:
             found.append(
-                Check(
-                    "Kafka",
-                    True,
-                    f"{options.kafka.kafka_bootstrap_servers} answers by {options.kafka.protocol}.",
-                )
+                Check("Kafka", True, f"{kafka.kafka_bootstrap_servers} answers by {kafka.protocol}.")
             )
-            for stream in options.kafka.topics:
+            for stream in kafka.topics:
                 found.append(_check_topic(cluster, stream, ledgers[stream], options))
     except SwaygraphError as error:
         found.append(Check("Kafka", False, str(error)))
     return found
+
+
+def recent_users(options: IngestOptions) -> pl.Series:
+    """The users in some of the topics' last messages."""
+    with open_cluster(options.kafka) as cluster:
+        samples = [_read_sample(cluster, stream, options) for stream in options.kafka.topics]
+    return pl.concat([events["user"] for events, _ in samples]).unique().sort()
 
 
 def _ledgers(store: Store | None) -> dict[str, Ledger]:
@@ -96,12 +99,21 @@ def _check_topic(cluster: Cluster, stream: str, ledger: Ledger, options: IngestO
         return Check(name, False, str(positions.gap_error(gap)))
     if starts == topic.ends:
         return Check(name, True, f"The topic is empty. Produce {stream} to it, or try `swaygraph send`.")
-    reader = EventReader(stream, options.fields, options.window.time_zone)
-    rows, rejections = reader.read(sample(options.kafka, topic, starts), datetime.now(UTC))
+    events, rejections = _read_sample(cluster, stream, options)
     detail = f"{len(topic.ends)} partitions, lag {positions.lag(ledger, topic, starts):,}."
     if rejections:
-        detail += f" {len(rejections)} of its last {len(rows) + len(rejections)} messages are no events."
+        detail += f" {len(rejections)} of {len(events) + len(rejections)} recent messages are no events."
         detail += (
-            f" The latest: {rejections[-1].reason.rstrip('.')}. Mend the producer, or the settings *_field."
+            f" One reason: {rejections[-1].reason.rstrip('.')}. Mend the producer, or set the field paths."
         )
-    return Check(name, bool(rows) or not rejections, detail)
+    return Check(name, len(events) > 0 or not rejections, detail)
+
+
+def _read_sample(
+    cluster: Cluster, stream: str, options: IngestOptions
+) -> tuple[pl.DataFrame, list[Rejection]]:
+    topic, reader = cluster.topic(stream), EventReader(stream, options.fields, options.window.time_zone)
+    starts = cluster.starts(topic)
+    messages = [] if starts == topic.ends else sample(options.kafka, topic, starts)
+    rows, rejections = reader.read(messages, datetime.now(UTC))
+    return reader.frame(rows), rejections

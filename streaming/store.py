@@ -1,9 +1,11 @@
 """The store: events with their offsets, rejected messages and the suppression list, as Delta tables."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -44,19 +46,21 @@ class Store:
         self.window = window
         self._location = Location(options.store)
         self.id = self._location.open_manifest(window.time_zone).id
-        self.tables = {stream: Table(self._location, stream, kinds) for stream, kinds in STREAMS.items()}
-        self._suppressed = Table(self._location, "suppressed", SUPPRESSED)
+        self.tables = {stream: self.table(stream, kinds) for stream, kinds in STREAMS.items()}
+        self._suppressed = self.table("suppressed", SUPPRESSED)
 
-    @staticmethod
-    def exists(options: StoreOptions) -> bool:
-        return Location(options.store).read_manifest() is not None
+    @classmethod
+    def existing(cls, options: StoreOptions, window: WindowOptions | None = None) -> Self | None:
+        """The store in its own time zone, or None if there is none yet."""
+        manifest = Location(options.store).read_manifest()
+        return manifest and cls(options, replace(window or WindowOptions(), time_zone=manifest.time_zone))
 
-    @property
-    def storage_options(self) -> dict[str, str]:
-        return self._location.storage_options.copy()
+    def reached(self) -> AbstractContextManager[None]:
+        """Turns a failure of the storage into an UnavailableError. Lazy frames are collected inside it."""
+        return self._location.reached()
 
-    def table_uri(self, name: str) -> str:
-        return f"{self._location.uri}/{name}"
+    def table(self, name: str, kinds: Mapping[str, pl.Schema]) -> Table:
+        return Table(self._location, name, kinds)
 
     def snapshot(self) -> Snapshot:
         ledgers = {stream: table.refresh() for stream, table in self.tables.items()}
@@ -130,7 +134,7 @@ class Store:
             self._vacuum()
 
     def forget(self, ids: Iterable[str]) -> datetime:
-        """Erase these users and drop their later events. Returns when the last replaced file will be deleted."""
+        """Erase these users and drop their later events. Returns when the last bytes will be gone."""
         erasure.amend_suppression(self._suppressed, self._erasure_key(), ids, listed=True)
         self.tidy(vacuum=False)
         return (datetime.now(UTC) + GRACE + 2 * TIDY_EVERY).replace(microsecond=0)
@@ -166,31 +170,31 @@ class Store:
         table.refresh()
         events = table.scan(EVENT, table.files(EVENT))
         if stream == "logins":
-            condition = pl.col("day") < first_kept
-            last_day = table.collect(events.filter(condition).select(pl.max("day"))).item()
+            expired = table.collect(events.select("day").filter(pl.col("day") < first_kept).unique())
         else:
             ends = events.group_by("cascade").agg(pl.max("time"))
-            ended = table.collect(ends.with_columns(day=day_of(pl.col("time"), self.window.time_zone)))
-            ended = ended.filter(pl.col("day") < first_kept)
-            # The bound on time spares an event that revives its cascade meanwhile.
-            condition = pl.col("cascade").is_in(ended["cascade"].implode()) & (
-                pl.col("time") <= ended["time"].max()
-            )
-            last_day = ended["day"].max()
-        if last_day is None:
+            day = day_of(pl.col("time"), self.window.time_zone)
+            expired = table.collect(ends.with_columns(day=day).filter(pl.col("day") < first_kept))
+        if expired.is_empty():
             return
+        last_day = expired.select(pl.max("day")).item()
 
         def note_the_loss(ledger: Ledger) -> Edit:
             ledger.expired_through = max(last_day, ledger.expired_through or last_day)
             return Edit()
 
         table.commit(note_the_loss)
-        upkeep.delete(table, EVENT, condition)
+        if stream == "logins":
+            upkeep.delete(table, EVENT, pl.col("day") <= last_day)
+        else:  # the bound on time spares an event that revives its cascade meanwhile
+            ended = pl.col("cascade").is_in(expired["cascade"].implode())
+            upkeep.delete(table, EVENT, ended & (pl.col("time") <= expired["time"].max()))
 
     def _require_kept(self, stream: str, first_day: date, setting: str) -> None:
         expired = self.tables[stream].refresh().expired_through
         if expired and first_day <= expired:
             raise InputError(
-                f"The window of {stream} begins on {first_day}, but {self._location.uri} has deleted them through "
-                f"{expired}. Lower {setting}, give a later until, or read the topics into a new store."
+                f"The window of {stream} begins on {first_day}, but {self._location.uri} has deleted them "
+                f"through {expired}. Lower {setting}, give a later until, or read the topics into a new "
+                "store."
             )

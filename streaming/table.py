@@ -117,6 +117,9 @@ class Table:
         with self.location.reached():
             return rows.collect(engine="streaming")
 
+    def read(self, kind: str) -> pl.DataFrame:
+        return self.collect(self.scan(kind, self.files(kind)))
+
     def write(self, kind: str, rows: pl.DataFrame) -> list[File]:
         """Put rows in a file, if there are any. It counts for nothing until a commit names it."""
         if rows.is_empty():

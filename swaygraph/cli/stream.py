@@ -70,11 +70,10 @@ def rejected(topic: str | None, reason: str, resend: bool, output: str, options:
     from swaygraph.streaming.rejected import list_rejected, resend_rejected
     from swaygraph.streaming.store import Store
 
-    if not Store.exists(options.store):
+    if (store := Store.existing(options.store)) is None:
         raise InputError(
             f"There is no store at {options.store.store}. Set SWAYGRAPH_STORE to that of ingest."
         )
-    store = Store(options.store, options.window)
     rows = list_rejected(store).filter(pl.col("reason").str.contains(reason, literal=True))
     rows = rows.filter(topic=topic) if topic else rows
     if resend:

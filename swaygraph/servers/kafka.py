@@ -23,7 +23,7 @@ class Kafka(JavaServer):
 
     def configure(self) -> list[str]:
         settings = self.folder / "server.properties"
-        lines = [f"{key}={value}\n" for key, value in self._settings().items()]
+        lines = [f"{key}={value}\n" for key, value in self.settings().items()]
         settings.write_text("".join(lines))
         if not (self.folder / "data" / "meta.properties").exists():
             cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
@@ -41,7 +41,7 @@ class Kafka(JavaServer):
     def answers(self) -> bool:
         return self.listens("broker")
 
-    def _settings(self) -> dict[str, object]:
+    def settings(self) -> dict[str, object]:
         broker, controller = (f"{LOOPBACK}:{self.ports[name]}" for name in ("broker", "controller"))
         return {
             "node.id": 1,

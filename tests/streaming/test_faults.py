@@ -1,0 +1,198 @@
+"""Consumers, brokers and disks fail, and each message still counts once."""
+
+import random
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+import polars as pl
+import psutil
+import pytest
+
+from swaygraph.core.errors import UnavailableError
+from swaygraph.streaming.broker import open_cluster
+from swaygraph.streaming.intake import Intake
+from swaygraph.streaming.membership import Member, joined
+from swaygraph.streaming.send import send
+from swaygraph.streaming.table import Table
+from tests.streaming.rig import at, login, trace, wait_for_log, wait_until
+
+
+@contextmanager
+def steady_traffic(rig):
+    """Afterwards, the store must hold exactly what was sent meanwhile."""
+    stop, rounds = threading.Event(), []
+    users = pl.select(user=pl.int_range(200).cast(pl.String), time=at(0))
+
+    def produce():
+        while not stop.wait(0.1):
+            send(
+                rig.options(kafka_timeout_seconds=60),
+                users,
+                users.with_columns(cascade=pl.format("{}-{}", len(rounds), "user")),
+            )
+            rounds.append(True)
+
+    producer = threading.Thread(target=produce)
+    producer.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        producer.join()
+    rig.ingest()
+    store = rig.store()
+    cascades = store.traces(store.snapshot()).collect()["cascade"]
+    assert rig.daily_logins() == {(user, at(0).date()): len(rounds) for user in users["user"]}
+    assert len(cascades) == cascades.n_unique() == 200 * len(rounds) > 0
+    assert rig.counts("logins") == rig.counts("traces") == (len(cascades), 0, 0)
+
+
+def wait_for_progress(rig):
+    """Until each partition has advanced."""
+    table = rig.store().tables["traces"]
+    before = wait_until(lambda: table.refresh().partitions)
+    wait_until(
+        lambda: all(now.offset > before[number].offset for number, now in table.refresh().partitions.items())
+    )
+
+
+def test_kills_and_rebalances_beside_upkeep(rough_rig):
+    rig, draws = rough_rig, random.Random(0)
+    with steady_traffic(rig):
+        consumers = [rig.spawn(), rig.spawn()]
+        for _ in range(3):
+            wait_for_progress(rig)
+            rig.store().tidy()
+            time.sleep(draws.random() / 2)
+            consumers.pop(0).kill()
+            consumers.append(rig.spawn())
+        wait_for_progress(rig)
+        for consumer in consumers:
+            consumer.terminate()
+        assert [consumer.wait(60) for consumer in consumers] == [0, 0]
+
+
+def test_a_frozen_consumer_wakes_after_its_partitions_have_moved(rough_rig):
+    rig = rough_rig
+    with steady_traffic(rig):
+        frozen = rig.spawn()
+        wait_for_progress(rig)
+        frozen.send_signal(signal.SIGSTOP)
+        with rig.running():
+            wait_for_progress(rig)
+            wait_for_progress(rig)
+            frozen.send_signal(signal.SIGCONT)
+        wait_for_progress(rig)
+        frozen.terminate()
+        assert frozen.wait(60) == 0
+
+
+def test_consumers_that_all_read_every_partition_store_it_once(rough_rig):
+    rig = rough_rig
+    with steady_traffic(rig), rig.running(kafka_group="one"), rig.running(kafka_group="other"):
+        for _ in range(4):
+            wait_for_progress(rig)
+
+
+def test_a_killed_broker_is_waited_for(rough_rig, own_broker):
+    rig = rough_rig
+    with rig.running() as health:
+        rig.produce("traces", [trace("c", user, 0) for user in range(100)])
+        rig.produce("logins", [login("a", 0)] * 100)
+        wait_until(lambda: rig.counts("traces")[0])
+        own_broker.kill()
+        assert "cannot be reached" in wait_until(health.problems)["ingest"]
+        with pytest.raises(UnavailableError, match="KAFKA_BOOTSTRAP_SERVERS"):
+            rig.ingest(kafka_timeout_seconds=1)
+        assert rig.status(kafka_timeout_seconds=1)["lag"] is None
+        own_broker.start()
+        rig.produce("logins", [login("a", 0)] * 100)
+        wait_until(lambda: rig.counts()[0] >= 200 and not health.problems())
+    assert (rig.counts("logins"), rig.counts("traces")) == ((200, 0, 0), (100, 0, 0))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process's files.")
+@pytest.mark.parametrize("room", [100, 2500], ids=["for no rows", "for rows but not their commit"])
+def test_a_full_disk_is_waited_out(rough_rig, room):
+    rig, consumer = rough_rig, rough_rig.spawn()
+    wait_for_log(consumer, '"reading"')
+    process = psutil.Process(consumer.pid)
+    _, most = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (room, most))
+    rig.produce("traces", [trace("c", "a", day) for day in range(64)])
+    assert "free space" in wait_for_log(consumer, "starts afresh")
+    assert rig.counts("traces") == (0, 0, 0)
+    process.rlimit(psutil.RLIMIT_FSIZE, (most, most))
+    wait_until(lambda: rig.counts("traces") == (64, 0, 0))
+    store = rig.store()
+    assert store.traces(store.snapshot()).collect().height == 64
+
+
+@contextmanager
+def holding_a_batch(rig, stream, size):
+    """A consumer that has read messages, and commits them when the block ends."""
+    options = rig.options()
+    with (
+        open_cluster(options.kafka) as cluster,
+        joined(options.kafka, f"held-{rig.topics[stream]}") as member,
+    ):
+        intake = Intake(stream, rig.store(), cluster, options)
+        while not member.take_assignment():
+            member.poll()
+        intake.rewind(member)
+        while intake.batch.size < size:
+            for key, messages in member.poll().items():
+                intake.batch.add(key.partition, messages)
+        yield
+        intake.commit(member)
+
+
+def test_a_first_batch_that_meets_a_conflict_is_dropped_and_a_backlog_shows_as_loading(rig):
+    rig.produce("logins", [login("a", 0)] * 8)
+    with holding_a_batch(rig, "logins", 8):
+        assert rig.store().snapshot().loading == {"logins": True, "traces": False}
+        rig.ingest()
+    assert rig.daily_logins() == {("a", at(0).date()): 8}
+    assert rig.store().snapshot().loading == {"logins": False, "traces": False}
+
+
+def test_a_batch_that_was_buffered_before_an_erasure_does_not_undo_it(rig):
+    rig.produce("logins", [login("gone", 0), login("stays", 0), b"gone?"])
+    with holding_a_batch(rig, "logins", 3):
+        rig.store().forget(["gone"])
+    assert rig.daily_logins() == {("stays", at(0).date()): 1}
+    assert rig.status()["suppressed"] == 2
+
+
+def test_a_commit_that_outlasts_the_group_timeout_while_another_joins(rough_rig, monkeypatch):
+    rig, write, delays = rough_rig, Table.write, [3]
+
+    def slow_once(table, kind, rows):
+        time.sleep(delays.pop() if delays else 0)
+        return write(table, kind, rows)
+
+    monkeypatch.setattr(Table, "write", slow_once)
+    with steady_traffic(rig), rig.running():
+        wait_until(lambda: not delays)
+        with rig.running():
+            wait_for_progress(rig)
+
+
+def test_a_silent_partition_fails_the_health_check_and_heals(rough_rig, monkeypatch):
+    rig, read_from, calls = rough_rig, Member.read_from, Counter()
+
+    def leave_one_paused(member, topic, offsets):
+        calls[topic] += 1
+        read_from(
+            member, topic, {number: offsets[number] for number in offsets if number or calls[topic] > 1}
+        )
+
+    monkeypatch.setattr(Member, "read_from", leave_one_paused)
+    rig.produce("traces", [trace("c", user, 0) for user in range(8)])
+    with rig.running(kafka_session_seconds=1) as health:
+        assert "Partition 0" in wait_until(health.problems)["ingest"]
+        wait_until(lambda: rig.counts("traces")[0] == 8 and not health.problems())

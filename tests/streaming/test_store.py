@@ -1,0 +1,226 @@
+"""Reading the store, keeping it small, and erasing from it."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import polars as pl
+import pytest
+
+from swaygraph.core.errors import InputError, UnavailableError
+from swaygraph.streaming import erasure, table, upkeep
+from swaygraph.streaming import store as store_module
+from swaygraph.streaming.options import StoreOptions
+from swaygraph.streaming.rejected import list_rejected
+from swaygraph.streaming.schemas import EVENT
+from swaygraph.streaming.store import Snapshot, Store
+from swaygraph.streaming.table import Edit
+from swaygraph.streaming.window_options import WindowOptions
+from tests.streaming.rig import at, login, trace, wait_until
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    for module, name in ((table, "GRACE"), (table, "LOG_RETENTION"), (store_module, "GRACE")):
+        monkeypatch.setattr(module, name, timedelta(0))
+
+
+def open_store(folder):
+    return Store(StoreOptions(store=str(folder)), WindowOptions())
+
+
+def one_trace(traces, cascade):
+    row = {"cascade": cascade, "user": "a", "time": at(0), "step": None}
+    return Edit(traces.write(EVENT, pl.DataFrame([row], traces.kinds[EVENT])))
+
+
+def append(store, cascade):
+    edit = one_trace(store.tables["traces"], cascade)
+    store.tables["traces"].commit(lambda _: edit)
+
+
+def cascades(store):
+    return sorted(store.traces(store.snapshot()).collect()["cascade"])
+
+
+def everything_written(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return " ".join(
+        str(pl.read_parquet(path).rows()) if path.suffix == ".parquet" else path.read_text(errors="replace")
+        for path in files
+    )
+
+
+def test_writers_that_start_a_store_together_share_it_and_lose_nothing(tmp_path):
+    def write(writer):
+        store = open_store(tmp_path / "a [folder] with 100% odd names")
+        for number in range(10):
+            append(store, f"{writer}-{number}")
+        store.tidy()
+        return store
+
+    with ThreadPoolExecutor(4) as pool:
+        stores = list(pool.map(write, range(4)))
+    assert len({store.id for store in stores}) == 1
+    assert cascades(stores[0]) == [f"{writer}-{number}" for writer in range(4) for number in range(10)]
+
+
+def test_changes_are_the_new_rows_even_across_compaction(tmp_path):
+    store = open_store(tmp_path)
+    append(store, "old")
+    since = msgspec.json.decode(msgspec.json.encode(store.snapshot()), type=Snapshot)
+    append(store, "new")
+    store.tidy()
+    append(store, "newer")
+    until = store.snapshot()
+    append(store, "newest")
+    assert open_store(tmp_path).changes(since, until).traces["cascade"].to_list() == ["new", "newer"]
+    assert store.changes(until, until).traces.is_empty()
+    assert store.traces(since).collect()["cascade"].to_list() == ["old"]
+    assert store.changes(until, since) is None
+
+
+def test_files_and_log_stay_few_and_changes_from_before_the_cut_ask_for_a_reload(tmp_path, no_grace):
+    store, sizes = open_store(tmp_path), []
+    since = store.snapshot()
+    for _ in range(3):
+        for number in range(30):
+            append(store, str(number))
+        store.tidy()
+        sizes.append(len(list((tmp_path / "traces").rglob("*"))))
+    assert max(sizes) < 15
+    assert len(cascades(open_store(tmp_path))) == 90
+    assert store.changes(since, store.snapshot()) is None
+
+
+def test_a_file_that_a_vacuum_may_have_taken_is_never_committed(tmp_path):
+    traces = open_store(tmp_path).tables["traces"]
+    (file,) = one_trace(traces, "c").added
+    with pytest.raises(UnavailableError, match="held up"):
+        traces.commit(lambda _: Edit([file._replace(written=file.written - 3000)]))
+
+
+def test_a_later_format_is_refused(tmp_path):
+    (tmp_path / "swaygraph.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match="format 2"):
+        open_store(tmp_path)
+
+
+def test_old_days_idle_users_and_ended_cascades_leave_a_week_after_the_window(rig):
+    rig.produce("logins", [login("idle", 0), *(login("busy", day) for day in range(10))])
+    rig.produce(
+        "traces", [trace("ended", "a", 0), trace("alive", "a", 0), trace("in its last week", "a", 80)]
+    )
+    rig.ingest()
+    rig.produce("logins", [login("busy", day) for day in range(10, 102)])
+    rig.produce("traces", [trace("alive", user, 101) for user in "bcd"])
+    rig.ingest()
+    earlier = rig.store(trace_days=14, until="2021-03-20")
+    earlier.maintain(earlier.snapshot())
+    assert len(rig.daily_logins()) == 103
+    store = rig.store(trace_days=14)
+    store.maintain(store.snapshot())
+    assert set(rig.daily_logins()) == {("busy", at(day).date()) for day in range(101 - 91 - 7, 102)}
+    assert cascades(store) == ["alive"] * 4 + ["in its last week"]
+    assert rig.status("traces", trace_days=14)["inWindow"] == 4
+    assert rig.counts() == (103, 0, 0)
+    assert store.logins(store.snapshot(), at(3).date()).collect().height == 99
+    with pytest.raises(InputError, match=r"deleted them through 2021-03-03.*window_days"):
+        store.logins(store.snapshot(), at(2).date())
+    with pytest.raises(InputError, match="trace_days"):
+        cascades(rig.store())
+
+
+def test_only_the_latest_rejected_messages_are_kept(rig, monkeypatch):
+    monkeypatch.setattr(upkeep, "REJECTED_ROWS", 5)
+    rig.produce("logins", [f"bad {number}".encode() for number in range(9)], partition=0)
+    rig.ingest()
+    rig.store().tidy()
+    monkeypatch.undo()
+    assert list_rejected(rig.store())["offset"].to_list() == [4, 5, 6, 7, 8]
+    assert rig.counts() == (0, 0, 9)
+
+
+def test_ingest_tidies_when_no_estimator_does(rig, monkeypatch):
+    monkeypatch.setattr("swaygraph.streaming.ingest._TIDY_AFTER_SECONDS", 0)
+    for _ in range(2):
+        rig.produce("logins", [login("a", 0)])
+        rig.ingest()
+    store = rig.store()
+    assert store.logins(store.snapshot(), at(0).date()).collect().rows() == [("a", at(0).date(), 2)]
+
+
+def test_a_forgotten_user_leaves_no_byte_and_stays_out_until_lifted(rig, no_grace):
+    gone, similar = "zoë@example.com", "chloezoë@example.com"
+    logins = [
+        login(gone, 0),
+        login(similar, 0),
+        {"user": gone},
+        f"garbage of {gone}.".encode(),
+        b"other garbage",
+    ]
+    rig.produce("logins", logins)
+    rig.produce("traces", [trace("c", gone, 0), trace("c", similar, 0)])
+    rig.ingest()
+    store, folder = rig.store(), rig.folder / "store"
+    unfinished = folder / "logins" / "kind=event" / "killed.parquet#1"
+    unfinished.write_text(gone)
+    os.utime(unfinished, (0, 0))
+    before = store.snapshot()
+    assert store.forget([gone]) > datetime.now(UTC)
+    assert store.changes(before, store.snapshot()) is None
+    assert store.suppressed(pl.Series([gone, similar])).to_list() == [True, False]
+
+    rig.produce("logins", logins)
+    rig.ingest()
+    store.tidy()
+    assert "@example.com" not in everything_written(folder).replace(similar, "")
+    assert rig.daily_logins() == {(similar, at(0).date()): 2}
+    assert list_rejected(store)["message"].to_list() == ["other garbage"] * 2
+    assert rig.counts() == (3, 0, 7)
+
+    with rig.running():
+        store.lift([gone])
+        rig.produce("traces", [trace("again", gone, 1)])
+        wait_until(lambda: cascades(store) == ["again", "c"])
+
+
+def test_an_erasure_that_was_cut_short_is_finished_by_upkeep(tmp_path, monkeypatch):
+    store = open_store(tmp_path)
+    append(store, "c")
+    with monkeypatch.context() as interrupted, pytest.raises(ZeroDivisionError):
+        interrupted.setattr(upkeep, "delete", lambda *_: 1 / 0)
+        store.forget(["a"])
+    assert (cascades(store), store.snapshot().erasures) == (["c"], 0)
+    store.maintain(store.snapshot())
+    assert (cascades(store), store.snapshot().erasures) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("user", "message", "mentioned"),
+    [
+        ("42", '{"user":42,"time":"never"}', True),
+        ("42", '{"user":420,"time":"never"}', False),
+        ("42", '{"user":7,"time":"2099-01-01T10:42:00Z"}', False),
+        ("Ada L", '{"user": "Ada L', True),
+        ("Ada L", "Ada L,yesterday", True),
+        ("zoë", json.dumps({"after": json.dumps({"user": "zoë"})}), True),
+        ("42", "2024-01-01 42 logged in", True),
+        ("a-1", "user=a-1&time=0", True),
+        ("a-1", "user=a-12&time=0", False),
+    ],
+)
+def test_an_id_is_found_in_a_rejected_message_as_a_whole(user, message, mentioned):
+    listed = erasure.Suppression(1, b"key", {})
+    assert erasure.Suppression(1, b"key", {listed.digest(user): len(user)}).mentioned_in(message) == mentioned
+
+
+def test_other_delta_readers_see_the_same_rows(rig):
+    rig.produce("logins", [login("a", 0, count=3), login("a", 0), b"garbage"])
+    rig.ingest()
+    rig.store().tidy()
+    rows = pl.read_delta(rig.folder / "store" / "logins")
+    assert rows.filter(kind="event").select("user", "count", "messages").rows() == [("a", 4, 2)]
+    assert rows.filter(kind="rejected")["message"].to_list() == ["garbage"]

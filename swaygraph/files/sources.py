@@ -89,7 +89,8 @@ def _is_parquet(path: Path) -> bool:
 
 
 def _decompressed(path: Path) -> bytes:
-    with path.open("rb") as raw:
+    buffering = 0 if path.is_file() else -1  # a buffer would copy the whole file, but a pipe needs one
+    with path.open("rb", buffering=buffering) as raw:
         try:
             with xopen(raw, "rb", threads=0) as file:
                 return bytes(file.read())

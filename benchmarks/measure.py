@@ -1,6 +1,9 @@
 """What every benchmark shares: clocks, peak memory and a Markdown table."""
 
+import os
 import resource
+import subprocess
+import sys
 import time
 from typing import NamedTuple
 
@@ -15,6 +18,22 @@ def timed(function, *arguments, **keywords):
     wall, cpu = time.perf_counter(), time.process_time()
     value = function(*arguments, **keywords)
     return Timed(value, time.perf_counter() - wall, time.process_time() - cpu)
+
+
+class Ran(NamedTuple):
+    output: str
+    seconds: float
+    gigabytes: float
+
+
+def run_command(*arguments, variables=None):
+    """Run `swaygraph` as a process of its own, for its stdout, its time and its peak memory."""
+    command, started = [sys.executable, "-m", "swaygraph", *map(str, arguments)], time.perf_counter()
+    with subprocess.Popen(command, env=os.environ | (variables or {}), stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{command} failed"
+    return Ran(output, time.perf_counter() - started, usage.ru_maxrss / 2**20)
 
 
 def peak_gigabytes():

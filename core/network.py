@@ -67,6 +67,9 @@ class Network:
     def out_links(self) -> Ints:
         return _order_by_row(self.sources, self.out_offsets)
 
+    def has_links_of(self, other: "Network") -> bool:
+        return np.array_equal(self.offsets, other.offsets) and np.array_equal(self.sources, other.sources)
+
     def links_into(self, users: Ints) -> Longs:
         return spans(self.offsets, users)
 

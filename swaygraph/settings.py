@@ -52,6 +52,11 @@ def build(options: type[Options], values: Mapping[str, Any]) -> Options:
     return options(**arguments)
 
 
+def from_variables(options: type[Options], variables: Mapping[str, str]) -> Options:
+    """An options object from connection variables, such as those that `servers up` prints."""
+    return build(options, {setting.name: variables.get(setting.variable) for setting in settings_of(options)})
+
+
 def require_known(names: Mapping[str, Any], known: set[str], place: str) -> None:
     for name in names.keys() - known:
         guess = get_close_matches(name, known, n=1)

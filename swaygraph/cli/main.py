@@ -11,7 +11,7 @@ import click
 from swaygraph.core.errors import InputError, SwaygraphError
 from swaygraph.settings import require_known
 
-_MODULES = ("demo", "fit", "simulate", "servers", "graph", "stream", "service", "spread", "logins", "report")
+_MODULES = ("demo", "fit", "simulate", "servers", "graph", "stream", "service", "operations", "spread", "logins", "report")
 _SETTINGS_FILE = Path("swaygraph.toml")
 
 

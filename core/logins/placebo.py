@@ -1,0 +1,125 @@
+"""How often the model takes strangers for influencers, and the confidence at which that is rare enough."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit, logit
+
+from swaygraph.core.arrays import Bools, Floats, Floats32, Ints, spans
+from swaygraph.core.logins.batches import Batch
+from swaygraph.core.logins.survey import Survey
+from swaygraph.core.network import Network, link_keys
+
+_REPLACED_SHARE = 1 / 3
+"""The other friends stay, since strangers would otherwise be credited with all real influence."""
+_FEWEST_STRANGERS = 6000
+_MOST_STRANGERS = 15_000
+_MOST_FITS = 4000
+_RANK_REACHES = (8, 8, 16, 16, 32, 64)
+_TAIL_LINKS = 20
+_SURE_LOG_ODDS = 30.0
+
+
+class Placebo(NamedTuple):
+    batch: Batch
+    strangers: Bools
+    """Which of the batch's links lead to a stranger."""
+
+
+def placebo_of(network: Network, survey: Survey, seed: int) -> Placebo:
+    """The sampled egos, over and over, each time with some friends replaced by strangers of like activity."""
+    rng, sample = np.random.default_rng(seed), survey.sample
+    wanted = np.clip(len(sample.friends), _FEWEST_STRANGERS, _MOST_STRANGERS) / _REPLACED_SHARE
+    fits = min(math.ceil(len(sample.egos) * wanted / len(sample.friends)), _MOST_FITS)
+    copies = np.arange(fits, dtype=np.int32) % len(sample.egos)
+    batch = sample._replace(
+        egos=sample.egos[copies],
+        digests=rng.integers(0, 2**64, fits, np.uint64),
+        offsets=np.concatenate(([0], np.cumsum(np.diff(sample.offsets)[copies]))),
+        friends=sample.friends[spans(sample.offsets, copies)],
+    )
+    replaced = rng.random(len(batch.friends)) < _REPLACED_SHARE
+    strangers, found = _find_strangers(network, survey, batch, replaced, rng)
+    batch.friends[replaced] = strangers
+    batch = batch.part(0, fits)
+
+    unmatched, counts = np.flatnonzero(replaced)[~found], batch.activity.counts
+    stand_ins = _weeks_later(counts[batch.friends[unmatched]], rng)
+    batch.friends[unmatched] = len(counts) + np.arange(len(unmatched))
+    activity = batch.activity._replace(counts=np.concatenate((counts, stand_ins)))
+    return Placebo(batch._replace(activity=activity), replaced)
+
+
+def _find_strangers(
+    network: Network, survey: Survey, batch: Batch, replaced: Bools, rng: Generator
+) -> tuple[Ints, Bools]:
+    """A stranger for each replaced friend, and whether one was found. If not, the friend is returned."""
+    counts, owners, chosen = batch.activity.counts, batch.owners[replaced], batch.friends[replaced]
+    totals = counts[survey.strangers].sum(axis=1)
+    order = np.argsort(totals, kind="stable")
+    own_totals = counts[chosen].sum(axis=1)
+    ranks = rng.integers(
+        *(np.searchsorted(totals[order], own_totals, side) for side in ("left", "right")), endpoint=True
+    )
+    known = Batch.of(network, batch.activity, survey.sample.egos)
+    acquainted = np.concatenate(
+        (link_keys(known.friends, known.egos[known.owners]), link_keys(known.egos, known.egos))
+    )
+    found = np.zeros(len(chosen), np.bool_)
+    for reach in _RANK_REACHES:
+        nearby = np.clip(ranks + rng.integers(-reach, reach + 1, len(ranks)), 0, len(order) - 1)
+        chosen_now = np.where(found, chosen, survey.strangers[order[nearby]])
+        _, which, repeats = np.unique(link_keys(chosen_now, owners), return_inverse=True, return_counts=True)
+        suits = (repeats[which] == 1) & ~np.isin(link_keys(chosen_now, batch.egos[owners]), acquainted)
+        chosen, found = np.where(suits, chosen_now, chosen), found | suits
+    return chosen, found
+
+
+def _weeks_later(counts: Floats32, rng: Generator) -> Floats32:
+    """Stand-ins for where everyone knows everyone: the friend's own series, rotated by whole weeks."""
+    days = counts.shape[1]
+    shifts = 7 * rng.integers(2, max(days // 7 - 1, 3), len(counts))
+    return np.take_along_axis(counts, (np.arange(days) - shifts[:, None]) % days, axis=1)
+
+
+class Confidences(NamedTuple):
+    friends: Floats
+    """Of the sampled real links."""
+    strangers: Floats
+    site_links: int
+
+    def false_share(self, thresholds: Floats) -> Floats:
+        """The estimated share of false edges among those above each threshold, on the whole site.
+
+        It is the larger of what the placebo shows and what the confidences themselves admit.
+        """
+        ranked = np.sort(self.friends)[::-1]
+        passing = np.searchsorted(-ranked, -thresholds)
+        admitted = np.concatenate(([0], np.cumsum(1 - ranked)))[passing] / np.maximum(passing, 1)
+        admitted = np.where(passing > 0, admitted, 1 - thresholds)
+        # Where no sampled link passes, assume that just one link of the site does.
+        edge_rate = np.maximum(passing / len(ranked), 1 / self.site_links)
+        share: Floats = np.minimum(np.maximum(self.stranger_rate(thresholds) / edge_rate, admitted), 1)
+        return share
+
+    def stranger_rate(self, thresholds: Floats) -> Floats:
+        """The share of strangers above each threshold. Past the last few, log odds get an exponential tail."""
+        ranked, levels = np.sort(_log_odds(self.strangers))[::-1], _log_odds(thresholds)
+        counted = np.searchsorted(-ranked, -levels)
+        tail = ranked[: _TAIL_LINKS + 1]
+        scale = max(float(np.mean(tail - tail[-1])), 1.0)
+        smoothed = len(tail) * np.exp(np.minimum(tail[-1] - levels, 0) / scale)
+        rate: Floats = np.maximum(counted, smoothed) / len(ranked)
+        return rate
+
+    def threshold(self, false_share: float) -> float:
+        """The lowest confidence from 0.5 up that keeps false edges within this share, or else 1."""
+        thresholds = expit(np.arange(0, _SURE_LOG_ODDS, 0.05))
+        return float(thresholds[self.false_share(thresholds) <= false_share].min(initial=1.0))
+
+
+def _log_odds(confidence: Floats) -> Floats:
+    odds: Floats = np.clip(logit(confidence), -_SURE_LOG_ODDS, _SURE_LOG_ODDS)
+    return odds

@@ -1,11 +1,16 @@
-"""Numba decorators for code that allocates nothing.
+"""Numba decorators for code that allocates nothing, and two machine instructions that Numba lacks.
 
 Without reference counts, passing a tuple of arrays costs nothing, which halves the time of a walk.
 """
 
-from typing import cast
+from collections.abc import Callable
+from typing import Any, cast
 
-from numba import njit
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from swaygraph.core.kernels import Function
 
@@ -20,3 +25,24 @@ def helper(function: Function) -> Function:
         error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
     )
     return cast(Function, compiler(function))
+
+
+def _count_bits(_typing: Any, _word: Any) -> Any:
+    return types.int64(types.uint64), lambda _context, builder, _signature, values: builder.ctpop(values[0])
+
+
+def _prefetch(_typing: Any, array_type: Any, _index: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        array = context.make_array(array_type)(context, builder, values[0])
+        address = builder.bitcast(builder.gep(array.data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading, into_every_cache, as_data = map(cgutils.int32_t, (0, 3, 1))
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, into_every_cache, as_data])
+
+    return types.void(array_type, types.int64), generate
+
+
+count_bits: Callable[[np.uint64], int] = intrinsic(_count_bits)
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+"""Start loading an item of an array into the cache. An index past the end is harmless."""

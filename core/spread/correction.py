@@ -9,7 +9,7 @@ _STEPS = 4
 _REPLICATES_AT_ONCE = 4
 
 
-def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: int) -> Floats:
+def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: float) -> Floats:
     """Each replicate's estimate of every degree, from its sums over these passes. Rows are replicates.
 
     A user enters a set as its root, or by a try that was not blocked. So with P the matrix of

@@ -4,6 +4,7 @@ A user's degree is the sum, over all roots, of the chance that the root's revers
 them. A pass grows one set from every root. Independent replicates, of equally many passes, give the error.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -23,6 +24,12 @@ from swaygraph.core.spread.walk import Roots
 
 _REPLICATES = 16
 _FEWEST_SETS = 8192
+_FEWEST_PASSES = 0.25
+"""Even this starts four sets at each user, over all replicates, so that no corner goes unseen."""
+_FIRST_WORK = 2e6, 4
+_MOST_WORK_FOR_TOP = 1e7, 12
+"""A replicate's work, as a fixed part and a part for each link."""
+_USUAL_ERROR = 0.01
 _SHARED_ERROR = 0.4
 """The error that the top users have in common does not average out, so it gets this part of the target."""
 
@@ -34,7 +41,7 @@ class Degrees(NamedTuple):
 
 class _Batch(NamedTuple):
     plan: Plan
-    passes: int
+    passes: float
     keys: list[tuple[int, ...]]
 
 
@@ -67,17 +74,36 @@ def influence_degree(
     influencers = matrix @ np.ones(network.size) > 0
     plan = make_plan(Links.against(network, probabilities), Links.along(network, probabilities), options.seed)
     sums = _Sums.zeros(_REPLICATES, network.size)
-    passes, more_passes = 0, math.ceil(_FEWEST_SETS / network.size)
-    while True:
-        _add_passes(sums, plan, more_passes, (options.seed, passes + 1), executor)
+    affordable = _passes_for(_MOST_WORK_FOR_TOP, plan) * (_USUAL_ERROR / options.degree_error) ** 2
+    passes, more_passes = 0.0, _first_passes(plan)
+    for round_number in itertools.count(1):
+        _add_passes(sums, plan, more_passes, (options.seed, round_number), executor)
         passes += more_passes
-        degrees, error = _estimate(matrix, sums, passes, influencers)
-        if error <= options.degree_error:
-            return degrees
-        more_passes = math.ceil(passes * growth_for(error / options.degree_error))
+        degrees, median_error, top_error = _estimate(matrix, sums, passes, influencers)
+        more_passes = passes * growth_for(median_error / options.degree_error)
+        if top_error > options.degree_error and affordable > 1.5 * passes:
+            for_top = min(passes * growth_for(top_error / options.degree_error), affordable - passes)
+            more_passes = max(more_passes, for_top)
+        elif median_error <= options.degree_error:
+            break
+        more_passes = _rounded(more_passes if passes < 1 else max(more_passes, 1))
+    return degrees
 
 
-def _add_passes(sums: _Sums, plan: Plan, passes: int, keys: tuple[int, ...], executor: Executor) -> None:
+def _passes_for(work: tuple[float, float], plan: Plan) -> float:
+    return (work[0] + work[1] * len(plan.links.neighbours)) / plan.work_a_pass
+
+
+def _first_passes(plan: Plan) -> float:
+    return _rounded(max(min(1.0, _passes_for(_FIRST_WORK, plan)), _FEWEST_SETS / plan.links.size))
+
+
+def _rounded(passes: float) -> float:
+    """Whole passes start equally many sets at every user, which takes one source of noise away."""
+    return float(math.ceil(passes)) if passes > 0.5 else max(passes, _FEWEST_PASSES)
+
+
+def _add_passes(sums: _Sums, plan: Plan, passes: float, keys: tuple[int, ...], executor: Executor) -> None:
     replicate_keys = [(*keys, replicate) for replicate in range(_REPLICATES)]
     batches = [_Batch(plan, passes, share) for share in shares(replicate_keys, executor)]
     start = 0
@@ -89,17 +115,17 @@ def _add_passes(sums: _Sums, plan: Plan, passes: int, keys: tuple[int, ...], exe
 
 def _sample(batch: _Batch) -> _Sums:
     plan, passes = batch.plan, batch.passes
-    roots = Roots(np.arange(plan.links.size, dtype=np.uint32), float(passes))
+    roots = Roots(np.arange(plan.links.size, dtype=np.uint32), passes)
     sums = _Sums.zeros(len(batch.keys), plan.links.size)
     for row, keys in enumerate(batch.keys):
         tally = tally_sets(plan.links, roots, plan.design, *keys, 1)
-        simulated = simulate(plan.anchors, max(1, round(plan.forward_words_a_pass * passes)), *keys, 2)
+        simulated = simulate(plan.anchors, math.ceil(plan.cascades_a_pass * passes), *keys, 2)
         sums.hits[row], sums.blocked[row] = tally.hits, tally.blocked
         sums.anchor_excess[row] = tally.anchored - passes * simulated.totals.mean()
     return sums
 
 
-def _estimate(matrix: sparse.csc_array, sums: _Sums, passes: int, influencers: Bools) -> tuple[Degrees, float]:
+def _estimate(matrix: sparse.csc_array, sums: _Sums, passes: float, influencers: Bools) -> tuple[Degrees, float, float]:
     """The degrees so far, and the relative error that the target applies to."""
     estimates = balanced(matrix, sums.hits, sums.blocked, passes)
     mean, error = mean_at_zero(estimates, sums.anchor_excess)
@@ -108,4 +134,4 @@ def _estimate(matrix: sparse.csc_array, sums: _Sums, passes: int, influencers: B
     top = np.argsort(-degrees.degree, kind="stable")[:TOP_USERS]
     top_together = (estimates[:, top] / degrees.degree[top]).mean(axis=1, keepdims=True)
     _, shared = mean_at_zero(top_together, sums.anchor_excess)
-    return degrees, max(np.median(relative[influencers]), np.median(relative[top]), shared[0] / _SHARED_ERROR)
+    return degrees, np.median(relative[influencers]), max(np.median(relative[top]), shared[0] / _SHARED_ERROR)

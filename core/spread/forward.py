@@ -8,9 +8,9 @@ import numpy as np
 from swaygraph.core.arrays import Bools, Floats, Longs
 from swaygraph.core.executors import Executor
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.compiling import kernel
+from swaygraph.core.spread.compiling import count_bits, kernel
 from swaygraph.core.spread.links import Indices, Links
-from swaygraph.core.spread.walk import EVERY_LANE, LANES, TOUCHED, Walk
+from swaygraph.core.spread.walk import LANES, TOUCHED, Walk
 
 _PARTS = 8
 _FEWEST_WORDS_IN_PART = 4
@@ -53,7 +53,7 @@ class _Batch(NamedTuple):
 
 def reach(campaign: Campaign, relative_error: float, executor: Executor, *keys: int) -> Reach:
     """Simulate until the whole campaign's spread has this relative standard error."""
-    pilot = simulate(campaign, 1, *keys, 0)
+    pilot = simulate(campaign, LANES, *keys, 0)
     words = max(_FEWEST_WORDS_IN_PART, _LEAST_WORK // (_PARTS * (pilot.work + LANES)))
     totals = np.empty((0, len(campaign.stage_ends)))
     while True:
@@ -78,15 +78,17 @@ def growth_for(excess: float) -> float:
     return min(_SAMPLE_MARGIN * excess**2, _MOST_GROWTH) - 1
 
 
-def simulate(campaign: Campaign, words: int, *keys: int) -> Simulated:
+def simulate(campaign: Campaign, cascades: int, *keys: int) -> Simulated:
+    """Run this many cascades, rounded to whole words if they fill one."""
     walk = Walk.empty(campaign.links.size, *keys)
-    totals = np.zeros((words, len(campaign.stage_ends)))
-    _simulate(campaign, walk, totals)
-    return Simulated(totals, walk.work)
+    totals = np.zeros((max(1, round(cascades / LANES)), len(campaign.stage_ends)))
+    width = min(cascades, LANES)
+    _simulate(campaign, walk, np.uint64(2**width - 1), totals)
+    return Simulated(totals / width, walk.work)
 
 
 def _simulate_batch(batch: _Batch) -> Floats:
-    return np.vstack([simulate(batch.campaign, batch.words, *keys).totals for keys in batch.keys])
+    return np.vstack([simulate(batch.campaign, batch.words * LANES, *keys).totals for keys in batch.keys])
 
 
 def _mean_and_error(words: Floats) -> tuple[Floats, Floats]:
@@ -94,16 +96,16 @@ def _mean_and_error(words: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _simulate(campaign: Campaign, walk: Walk, totals: Floats) -> None:
+def _simulate(campaign: Campaign, walk: Walk, lanes: np.uint64, totals: Floats) -> None:
     for word in range(len(totals)):
         stage_start = 0
         for stage, stage_end in enumerate(campaign.stage_ends):
             for seed in campaign.seeds[stage_start:stage_end]:
-                walks.enter(walk, seed, EVERY_LANE)
+                walks.enter(walk, seed, lanes)
             walks.advance(campaign.links, walk, math.inf)
             reached = 0
             for user in walk.touched[: walk.counts[TOUCHED]]:
-                reached += walks.lane_count(walk.users[user].member) * campaign.audience[user]
-            totals[word, stage] = reached / LANES
+                reached += count_bits(walk.users[user].member) * campaign.audience[user]
+            totals[word, stage] = reached
             stage_start = stage_end
-        walks.clear(walk)
+        walks.clear(walk, keep_unexpanded=False)

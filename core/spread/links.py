@@ -11,8 +11,10 @@ from swaygraph.core.network import Network
 Indices = NDArray[np.uint32]
 """Unsigned, so that Numba does not check each one for a negative index."""
 
+Chances = NDArray[np.uint32]
+"""Probabilities as whole numbers, of which CERTAIN stands for 1."""
+
 CERTAIN = 2**31
-"""Chances are whole numbers, and this one stands for a probability of 1."""
 
 
 class Links(NamedTuple):
@@ -20,8 +22,8 @@ class Links(NamedTuple):
 
     offsets: Longs
     neighbours: Indices
-    chances: NDArray[np.uint32]
-    highest_chance: NDArray[np.uint32]
+    chances: Chances
+    highest_chance: Chances
     load: Floats32
     """What expanding a user adds to a lane's load: one, and the neighbours that it expects to gain."""
 
@@ -37,7 +39,7 @@ class Links(NamedTuple):
         return cls._of(network.out_offsets, network.targets[order], _chances(probabilities)[order])
 
     @classmethod
-    def _of(cls, offsets: Longs, neighbours: Ints, chances: NDArray[np.uint32]) -> Self:
+    def _of(cls, offsets: Longs, neighbours: Ints, chances: Chances) -> Self:
         linked = np.diff(offsets) > 0
         starts = offsets[:-1][linked]
         highest, load = np.zeros(len(linked), np.uint32), np.ones(len(linked), np.float32)
@@ -50,6 +52,6 @@ class Links(NamedTuple):
         return len(self.load)
 
 
-def _chances(probabilities: Floats) -> NDArray[np.uint32]:
+def _chances(probabilities: Floats) -> Chances:
     scaled = probabilities * CERTAIN
     return np.rint(scaled, out=scaled).astype(np.uint32)

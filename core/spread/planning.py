@@ -14,11 +14,12 @@ TOP_USERS = 50
 
 _PILOT_SETS = 4096
 _PILOT_LARGE_SETS = 48
+_PILOT_CASCADES = 16
 _SIGHTINGS_IN_CORE = 3
 _LARGE_WORK = 2.0
 """The work for each kind of large set, as a multiple of the work for the small ones."""
 _FORWARD_WORK = 0.25
-_ENOUGH_CORE_SETS = 1.9 * LANES
+_ENOUGH_CORE_SETS = 7.6 * LANES
 _ENOUGH_CORE_WORK = 5e6
 """A pass finishes no more core sets once it has both this many and this much work in them."""
 
@@ -28,7 +29,8 @@ class Plan(NamedTuple):
     design: Design
     anchors: Campaign
     """The likely top users. Their joint reach is measured both ways, which shows the shared error."""
-    forward_words_a_pass: float
+    cascades_a_pass: float
+    work_a_pass: float
 
 
 def make_plan(against: Links, along: Links, *keys: int) -> Plan:
@@ -47,8 +49,8 @@ def make_plan(against: Links, along: Links, *keys: int) -> Plan:
     kept_shares, work = _kept_shares(against, roots, design, work_a_set, keys)
 
     campaign = Campaign(along, anchors, np.array([len(anchors)]), np.ones(size, np.bool_))
-    forward_words = _FORWARD_WORK * work / simulate(campaign, 1, *keys).work
-    return Plan(against, design._replace(kept_shares=kept_shares), campaign, forward_words)
+    cascades = _FORWARD_WORK * work * _PILOT_CASCADES / simulate(campaign, _PILOT_CASCADES, *keys).work
+    return Plan(against, design._replace(kept_shares=kept_shares), campaign, cascades, work * (1 + _FORWARD_WORK))
 
 
 def _pilot_shares(paused: Longs) -> Floats:

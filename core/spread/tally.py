@@ -13,7 +13,7 @@ import numpy as np
 
 from swaygraph.core.arrays import Bools, Floats, Longs
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.compiling import helper, kernel
+from swaygraph.core.spread.compiling import count_bits, helper, kernel
 from swaygraph.core.spread.links import CERTAIN, Indices, Links
 from swaygraph.core.spread.walk import EVERY_LANE, FIRST_LANE, LANES, NO_LANE, TOUCHED, Roots, Walk, Words
 
@@ -65,11 +65,11 @@ class _Sums(NamedTuple):
 
 
 def tally_sets(links: Links, roots: Roots, design: Design, *keys: int) -> Tally:
-    small = Walk.empty(links.size, *keys, 0)
+    small = Walk.empty(links.size, *keys, 0, tallies_blocked=True)
     credits = np.random.default_rng(keys).random((2, 1))
     larges = tuple(
         _Large(
-            Walk.empty(links.size, *keys, 1 + kind),
+            Walk.empty(links.size, *keys, 1 + kind, tallies_blocked=True),
             float(design.kept_shares[kind]),
             credits[kind],
             np.zeros(1, np.int64),
@@ -99,9 +99,9 @@ def _tally_sets(
         in_core = _holding(small, design.core) if paused else NO_LANE
         for kind in (CORE, REST):
             large, offered = larges[kind], paused & (in_core if kind == CORE else ~in_core)
-            sums.paused[kind] += walks.lane_count(offered)
+            sums.paused[kind] += count_bits(offered)
             kept = _kept(large, offered)
-            if large.lanes_used[0] + walks.lane_count(kept) > LANES:
+            if large.lanes_used[0] + count_bits(kept) > LANES:
                 _finish(links, large, design.anchors, sums)
             if kept:
                 _copy_lanes(small, large, kept)
@@ -143,8 +143,7 @@ def _copy_lanes(small: Walk, large: _Large, kept: np.uint64) -> None:
             source = walks.lowest_lane(lanes)
             lanes &= lanes - FIRST_LANE
             if small.users[user].expanded >> source & FIRST_LANE:
-                walks.touch(large.walk, user)
-                large.walk.users[user].member |= large.destinations[source]
+                walks.settle(large.walk, user, large.destinations[source])
             else:
                 walks.enter(large.walk, user, large.destinations[source])
 
@@ -162,7 +161,7 @@ def _harvest(walk: Walk, weight: float, finished: np.uint64, anchors: Indices, s
     anchored = NO_LANE
     for anchor in anchors:
         anchored |= walk.users[anchor].member
-    sums.anchored[0] += weight * walks.lane_count(anchored & finished)
+    sums.anchored[0] += weight * count_bits(anchored & finished)
     for user in walk.touched[: walk.counts[TOUCHED]]:
-        sums.hits[user] += weight * walks.lane_count(walk.users[user].expanded)
-    walks.clear(walk)
+        sums.hits[user] += weight * count_bits(walk.users[user].expanded)
+    walks.clear(walk, keep_unexpanded=False)

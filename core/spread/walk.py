@@ -8,14 +8,12 @@ import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from swaygraph.core.arrays import Floats, Longs
+from swaygraph.core.arrays import Bools, Floats, Longs
 from swaygraph.core.randomness import next_bits, next_uniform
-from swaygraph.core.spread.compiling import helper, kernel
-from swaygraph.core.spread.links import CERTAIN, Indices, Links
+from swaygraph.core.spread.compiling import count_bits, helper, kernel, prefetch
+from swaygraph.core.spread.links import CERTAIN, Chances, Indices, Links
 
 Words = NDArray[np.uint64]
 
@@ -27,11 +25,15 @@ FIRST_LANE = np.uint64(1)
 QUEUED, TOUCHED, WORK = range(3)
 """Positions in `Walk.counts`. Work is counted in visits to a link, so that planning needs no clock."""
 
-_WORK_PER_USER = 8
-_WORK_PER_JUMP = 5
-_FEWEST_LINKS_TO_JUMP = 64
+_WORK_PER_USER = 12
+_WORK_PER_JUMP = 6
+_SCANS_IN_A_VISIT = 4
+_MOST_LINKS_SCANNED = 512
+_FEWEST_LINKS_TO_JUMP = 16
 _SHORTEST_MEAN_JUMP = 5
 _CROWDED_SHARE = 1 / 16
+_LOOK_AHEAD = 3
+_LINKS_IN_A_CACHE_LINE = 16
 _MASK_VARIANTS = 16
 _CONGRUENTIAL_FACTOR = np.uint64(0xD1342543DE82EF95)
 
@@ -68,23 +70,30 @@ class Walk(NamedTuple):
     """The state of 64 lanes. Blocked chances and work add up over all words."""
 
     users: NDArray[Any]
+    reached: Bools
+    """Whether each user is in any lane. It stays in the cache when the records do not."""
     queue: Indices
     touched: Indices
     """The users in any lane, once the walk has advanced."""
+    is_touched: Bools
     counts: Longs
     lane_loads: Floats
     random_state: Words
+    tallies_blocked: bool
 
     @classmethod
-    def empty(cls, size: int, *keys: int) -> Self:
+    def empty(cls, size: int, *keys: int, tallies_blocked: bool = False) -> Self:
         """A walk whose randomness is a function of the keys."""
         return cls(
             users=np.zeros(size, _USER),
+            reached=np.zeros(size, np.bool_),
             queue=np.empty(2 * size + 1, np.uint32),
             touched=np.empty(size + 1, np.uint32),
+            is_touched=np.zeros(size, np.bool_),
             counts=np.zeros(3, np.int64),
             lane_loads=np.zeros(LANES),
             random_state=np.random.SeedSequence(keys).generate_state(1, np.uint64),
+            tallies_blocked=tallies_blocked,
         )
 
     @property
@@ -92,17 +101,9 @@ class Walk(NamedTuple):
         return int(self.counts[WORK])
 
 
-def _count_bits(_context: Any, _word: Any) -> Any:
-    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
-
-
-lane_count = intrinsic(_count_bits)
-"""The number of lanes in a word, in one instruction. For kernels only."""
-
-
 @helper
 def lowest_lane(lanes: np.uint64) -> np.uint64:
-    return np.uint64(lane_count(~lanes & (lanes - FIRST_LANE)))
+    return np.uint64(count_bits(~lanes & (lanes - FIRST_LANE)))
 
 
 @helper
@@ -132,16 +133,27 @@ def enter_roots(walk: Walk, roots: Roots, first_lane: float) -> bool:
 
 
 @helper
-def touch(walk: Walk, user: np.uint32) -> None:
-    """List a user as touched. Those who have left the queue in any lane are listed already."""
-    walk.touched[walk.counts[TOUCHED]] = user
-    walk.counts[TOUCHED] += walk.users[user].member == walk.users[user].pending
+def settle(walk: Walk, user: np.uint32, lanes: np.uint64) -> None:
+    """Add a user to lanes in which their links have been tried already."""
+    _touch(walk, user)
+    walk.users[user].member |= lanes
+    walk.reached[user] = True
 
 
 @helper
-def clear(walk: Walk) -> None:
+def _touch(walk: Walk, user: np.uint32) -> None:
+    walk.touched[walk.counts[TOUCHED]] = user
+    walk.counts[TOUCHED] += not walk.is_touched[user]
+    walk.is_touched[user] = True
+
+
+@helper
+def clear(walk: Walk, keep_unexpanded: bool) -> None:
     for user in walk.touched[: walk.counts[TOUCHED]]:
-        walk.users[user].member = walk.users[user].expanded = NO_LANE
+        record = walk.users[user]
+        record.member = record.member & ~record.expanded if keep_unexpanded else NO_LANE
+        record.expanded = NO_LANE
+        walk.reached[user] = walk.is_touched[user] = False
     walk.counts[TOUCHED] = 0
 
 
@@ -153,8 +165,10 @@ def advance(links: Links, walk: Walk, load_limit: float) -> np.uint64:
         walk.lane_loads[lane] = 0
     while walk.counts[QUEUED]:
         generation = walk.counts[QUEUED]
-        for user in walk.queue[:generation]:
-            touch(walk, user)
+        for index in range(generation):
+            _look_ahead(links, walk, index)
+            user = walk.queue[index]
+            _touch(walk, user)
             lanes = walk.users[user].pending & ~paused
             walk.users[user].pending = NO_LANE
             paused |= _overloaded(walk.lane_loads, lanes, links.load[user], load_limit)
@@ -162,6 +176,21 @@ def advance(links: Links, walk: Walk, load_limit: float) -> np.uint64:
                 _expand(links, walk, user, lanes & ~paused)
         _start_generation(walk, generation)
     return paused
+
+
+@helper
+def _look_ahead(links: Links, walk: Walk, index: int) -> None:
+    """On a large network, most of the time would go in waiting for memory."""
+    last = walk.counts[QUEUED] - 1
+    later = walk.queue[min(index + 2 * _LOOK_AHEAD, last)]
+    prefetch(links.offsets, later)
+    prefetch(links.highest_chance, later)
+    prefetch(links.load, later)
+    prefetch(walk.users, later)
+    start = links.offsets[walk.queue[min(index + _LOOK_AHEAD, last)]]
+    for link in (start, start + _LINKS_IN_A_CACHE_LINE):
+        prefetch(links.neighbours, link)
+        prefetch(links.chances, link)
 
 
 @helper
@@ -193,39 +222,56 @@ def _start_generation(walk: Walk, finished: int) -> None:
 
 @helper
 def _expand(links: Links, walk: Walk, user: np.uint32, lanes: np.uint64) -> None:
-    """Try each of a user's links in these lanes.
-
-    Where successes are rare among many links, visit each link with probability 1 / mean_jump, and
-    multiply its chance by mean_jump.
-    """
+    """Try each of a user's links in these lanes."""
     walk.users[user].expanded |= lanes
-    start, end, queued = links.offsets[user], links.offsets[user + 1], walk.counts[QUEUED]
-    state, bits = next_bits(walk.random_state[0])
-    mean_jump = CERTAIN / (lane_count(lanes) * (links.highest_chance[user] + 1.0))
-    if end - start < _FEWEST_LINKS_TO_JUMP or mean_jump < _SHORTEST_MEAN_JUMP:
-        walk.counts[WORK] += _WORK_PER_USER + end - start
-        for link in range(np.uint64(start), np.uint64(end)):
-            # A congruential step is enough within one user's links, and costs a fifth as much.
-            bits = bits * _CONGRUENTIAL_FACTOR + FIRST_LANE
-            queued = _try(walk, links.neighbours[link], np.int64(links.chances[link]), lanes, bits, queued)
-    else:
-        walk.counts[WORK] += _WORK_PER_USER + int(_WORK_PER_JUMP * (end - start) / mean_jump)
-        jump_scale = 1 / math.log1p(-1 / mean_jump)
-        while True:
-            state, uniform = next_uniform(state)
-            start += int(math.log(uniform) * jump_scale) + 1
-            if start > end:
-                break
-            state, bits = next_bits(state)
-            chance = np.int64(links.chances[start - 1] * mean_jump)
-            queued = _try(walk, links.neighbours[start - 1], chance, lanes, bits, queued)
-    walk.random_state[0], walk.counts[QUEUED] = state, queued
+    walk.counts[WORK] += _WORK_PER_USER
+    start, end = np.uint64(links.offsets[user]), np.uint64(links.offsets[user + 1])
+    neighbours, chances = links.neighbours[start:end], links.chances[start:end]
+    mean_jump = CERTAIN / (count_bits(lanes) * (links.highest_chance[user] + 1.0))
+    if len(neighbours) < _FEWEST_LINKS_TO_JUMP or mean_jump < _SHORTEST_MEAN_JUMP:
+        _try_every_link(walk, neighbours, chances, lanes)
+        return
+    if walk.tallies_blocked:
+        _tally_blocked(walk, neighbours, chances, lanes)
+    _try_by_jumps(walk, neighbours, chances, lanes, mean_jump)
 
 
 @helper
-def _try(walk: Walk, user: np.uint32, chance: np.int64, lanes: np.uint64, bits: np.uint64, queued: int) -> int:
-    walk.users[user].blocked += chance * lane_count(lanes & walk.users[user].member)
-    return _enter(walk, user, lanes & _successes(chance, bits), queued)
+def _try_every_link(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64) -> None:
+    walk.random_state[0], bits = next_bits(walk.random_state[0])
+    queued = walk.counts[QUEUED]
+    for link in range(len(neighbours)):
+        # A congruential step is enough within one user's links, and costs a fifth as much.
+        bits = bits * _CONGRUENTIAL_FACTOR + FIRST_LANE
+        user, chance = neighbours[link], np.int64(chances[link])
+        walk.users[user].blocked += chance * count_bits(lanes & walk.users[user].member)
+        queued = _enter(walk, user, lanes & _successes(chance, bits), queued)
+    walk.counts[QUEUED] = queued
+    walk.counts[WORK] += len(neighbours)
+
+
+@helper
+def _try_by_jumps(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64, mean_jump: float) -> None:
+    """Visit each link with probability 1 / mean_jump, and multiply its chance by mean_jump."""
+    jump_scale = 1 / math.log1p(-1 / mean_jump)
+    link = int(math.log(draw_uniform(walk)) * jump_scale)
+    while link < len(neighbours):
+        walk.random_state[0], bits = next_bits(walk.random_state[0])
+        enter(walk, neighbours[link], lanes & _successes(np.int64(chances[link] * mean_jump), bits))
+        link += 1 + int(math.log(draw_uniform(walk)) * jump_scale)
+        walk.counts[WORK] += _WORK_PER_JUMP
+
+
+@helper
+def _tally_blocked(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64) -> None:
+    """Of a hub's links, take a systematic sample."""
+    stride = 1 + len(neighbours) // _MOST_LINKS_SCANNED
+    first = int(draw_uniform(walk) * stride) if stride > 1 else 0
+    for link in range(np.uint64(first), np.uint64(len(neighbours)), np.uint64(stride)):
+        user = neighbours[link]
+        if walk.reached[user]:
+            walk.users[user].blocked += stride * np.int64(chances[link]) * count_bits(lanes & walk.users[user].member)
+    walk.counts[WORK] += min(len(neighbours), _MOST_LINKS_SCANNED) // _SCANS_IN_A_VISIT
 
 
 @helper
@@ -235,6 +281,7 @@ def _enter(walk: Walk, user: np.uint32, lanes: np.uint64, queued: int) -> int:
     fresh, pending = lanes & ~record.member, record.pending
     record.member |= fresh
     record.pending = pending | fresh
+    walk.reached[user] = record.member != NO_LANE
     walk.queue[np.uint64(queued)] = user
     return queued + int((pending == NO_LANE) & (fresh != NO_LANE))
 

@@ -1,15 +1,19 @@
 """The two entry points of the cascade model: a full pass over the site, and a fit of some targets."""
 
+from collections.abc import Callable
+from functools import partial
+from operator import methodcaller
+
 import numpy as np
 
 from swaygraph.core.arrays import Ints
 from swaygraph.core.cascades import paper, robust
-from swaygraph.core.cascades.forecast import HeldOut, Trials, score_held_out
+from swaygraph.core.cascades.held_out import HeldOut, score
 from swaygraph.core.cascades.learning import learn_from_all, learn_from_sample
 from swaygraph.core.cascades.options import CascadeOptions
 from swaygraph.core.cascades.site import CascadeShared, CascadeSite
-from swaygraph.core.cascades.traces import Traces
-from swaygraph.core.cascades.tries import Ruler, find_tries, sample_of
+from swaygraph.core.cascades.traces import Traces, stacked
+from swaygraph.core.cascades.tries import Ruler, batches_of, find_tries, sample_of
 from swaygraph.core.executors import SERIAL, Executor
 from swaygraph.core.network import LinkEstimates, Network
 
@@ -31,15 +35,14 @@ def learn_site(
     if traces.cascade_count >= _FEWEST_CASCADES_TO_SPLIT:
         training, testing = traces.split(_TRAINING_SHARE)
         start = learn_from_sample(network, training, clock, sample, None).model
-        estimates = robust.estimate_links(network, training, clock, start, sample, 1, SERIAL)
-        held_out = _held_out(network, training, testing, sample, start.timing.ruler(traces, clock), estimates)
+        batch = start.batch(network, training, clock, sample)
+        held_out = _held_out(network, (training, testing), sample, start.timing.ruler(traces, clock), batch)
     lesson = learn_from_sample(network, traces, clock, sample, start)
     if len(sample) < network.size:
         lesson = learn_from_all(network, traces, clock, lesson.model, executor)
     model, user_terms = lesson.model.stored()
-    return CascadeSite(
-        CascadeShared(model, _adoptions(traces), lesson.prompted, lesson.credited, held_out), user_terms
-    )
+    shared = CascadeShared(model, traces.adoption_count, lesson.prompted, lesson.credited, held_out)
+    return CascadeSite(shared, user_terms)
 
 
 def fit_targets(
@@ -53,14 +56,19 @@ def fit_targets(
 ) -> LinkEstimates:
     """Estimate the links into these sorted targets. No target's answer depends on who else is fitted."""
     shared = site.shared.model
+    prepare: Callable[[Ints], paper.Batch | robust.Batch]
     if isinstance(shared, paper.PaperShared):
-        return _joined(
-            paper.estimate_links(network, paper.as_steps(traces, options), shared, targets, options, executor)
+        prepare = partial(paper.batch, network, paper.as_steps(traces, options), shared, options)
+    else:
+        prepare = partial(
+            robust.Model.restored(shared, site.user_terms, network).batch, network, traces, clock
         )
-    model = robust.Model.restored(shared, site.user_terms, network)
-    return _joined(
-        robust.estimate_links(network, traces, clock, model, targets, options.cascade_confidence, executor)
+    runs, estimate = (
+        batches_of(network, traces, targets),
+        methodcaller("estimate", options.cascade_confidence),
     )
+    parts = executor.map(estimate, map(prepare, runs), task="Fitting cascade links", total=len(runs))
+    return stacked(list(parts))
 
 
 def _learn_paper(network: Network, traces: Traces, options: CascadeOptions) -> CascadeSite:
@@ -70,31 +78,19 @@ def _learn_paper(network: Network, traces: Traces, options: CascadeOptions) -> C
         sample = sample_of(network, traces, _SAMPLE_ROWS)
         training, testing = traces.split(_TRAINING_SHARE)
         trained, _ = paper.learn_shared(network, training, options)
-        estimates = paper.estimate_links(network, training, trained, sample, options, SERIAL)
-        held_out = _held_out(network, training, testing, sample, paper.STEPS, estimates)
-    return CascadeSite(
-        CascadeShared(model, _adoptions(traces), prompted, prompted, held_out), np.zeros((network.size, 0))
-    )
+        batch = paper.batch(network, training, trained, options, sample)
+        held_out = _held_out(network, (training, testing), sample, paper.STEPS, batch)
+    shared = CascadeShared(model, traces.adoption_count, prompted, prompted, held_out)
+    return CascadeSite(shared, np.zeros((network.size, 0)))
 
 
 def _held_out(
     network: Network,
-    training: Traces,
-    testing: Traces,
+    split: tuple[Traces, Traces],
     sample: Ints,
     ruler: Ruler,
-    estimates: list[LinkEstimates],
+    trained: paper.Batch | robust.Batch,
 ) -> HeldOut | None:
-    earlier, later = (
-        find_tries(network, part, sample, ruler._replace(bins=1)) for part in (training, testing)
-    )
-    probabilities = _joined(estimates).weight[np.searchsorted(network.links_into(sample), later.links)]
-    return score_held_out(Trials.of(earlier), Trials.of(later), probabilities, testing.cascade_count)
-
-
-def _adoptions(traces: Traces) -> int:
-    return len(traces.by_cascade.when) - traces.cascade_count
-
-
-def _joined(parts: list[LinkEstimates]) -> LinkEstimates:
-    return LinkEstimates._make(map(np.concatenate, zip(*parts, strict=True)))
+    training, testing = (find_tries(network, part, sample, ruler._replace(bins=1)) for part in split)
+    probabilities = trained.estimate(1).weight[np.searchsorted(network.links_into(sample), testing.links)]
+    return score(training, testing, probabilities, split[1].cascade_count)

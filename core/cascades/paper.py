@@ -7,13 +7,11 @@ import numpy as np
 from scipy.special import betaincinv
 
 from swaygraph.core.arrays import Floats, Ints, Longs
-from swaygraph.core.cascades.forecast import Trials
 from swaygraph.core.cascades.options import CascadeOptions
 from swaygraph.core.cascades.robust import INTERVAL
 from swaygraph.core.cascades.traces import Traces
-from swaygraph.core.cascades.tries import Ruler, Tries, batches_of, find_tries
+from swaygraph.core.cascades.tries import Ruler, Tries, find_tries
 from swaygraph.core.errors import InputError
-from swaygraph.core.executors import Executor
 from swaygraph.core.kernels import kernel
 from swaygraph.core.network import LinkEstimates, Network
 
@@ -45,15 +43,34 @@ class _Problem(NamedTuple):
     """For each probability."""
 
 
-class _Batch(NamedTuple):
+class Batch(NamedTuple):
+    """All that is needed to estimate the links into some targets."""
+
     tries: Tries
     tried: Longs
+    """Where the links of the tries stand among all the batch's links."""
     link_offsets: Longs
     """Where each target's tried links start."""
     shared: Floats
-    """For all the batch's links, the probability that they share or fall back on."""
-    shared_attempts: Longs
-    options: CascadeOptions
+    """For each link, the probability that it shares, or falls back on if it was never tried."""
+    shared_attempts: Longs | None
+    """None if each link has its own probability."""
+
+    def estimate(self, least_confidence: float) -> LinkEstimates:
+        tries, weight, attempts = self.tries, self.shared.copy(), np.zeros(len(self.shared), np.int32)
+        attempts[self.tried] = tries.attempts
+        if self.shared_attempts is None:
+            offsets = tries.event_offsets, self.link_offsets, tries.parent_offsets
+            own = _solved(
+                _Problem(*offsets, tries.parents, tries.attempts.astype(np.float64)), _MOST_ITERATIONS
+            )
+            weight[self.tried] = np.where(tries.attempts > 0, own, weight[self.tried])
+        confidence = np.zeros(len(weight))
+        confidence[self.tried] = _chance_of_any(tries, weight[self.tried])
+        low, high = _jeffreys_interval(
+            weight, attempts if self.shared_attempts is None else self.shared_attempts
+        )
+        return LinkEstimates(weight, low, high, confidence, attempts, confidence > least_confidence)
 
 
 def as_steps(traces: Traces, options: CascadeOptions) -> Traces:
@@ -76,7 +93,7 @@ def learn_shared(network: Network, traces: Traces, options: CascadeOptions) -> t
         own, own_attempts = pooled_em(tries, groups[tries.links], groups.max(initial=0) + 1)
         probabilities = np.append(np.where(own_attempts > 0, own, probabilities), probabilities)
         attempts = np.append(own_attempts, attempts)
-    return PaperShared(probabilities.tolist(), attempts.astype(np.int64).tolist()), tries.prompted
+    return PaperShared(probabilities.tolist(), attempts.astype(np.int64).tolist()), int(tries.prompted.sum())
 
 
 def pooled_em(
@@ -90,66 +107,35 @@ def pooled_em(
     ), attempts
 
 
-def estimate_links(
-    network: Network,
-    traces: Traces,
-    shared: PaperShared,
-    targets: Ints,
-    options: CascadeOptions,
-    executor: Executor,
-) -> list[LinkEstimates]:
-    """The links into these targets, batch after batch."""
-    probabilities, attempts = np.array(shared.probabilities), np.array(shared.attempts)
-
-    def prepared(batch: Ints) -> _Batch:
-        tries, links = find_tries(network, traces, batch, STEPS), network.links_into(batch)
-        pools = (
-            _groups(network)[links] if options.probability_per == "group" else np.zeros(len(links), np.int32)
-        )
-        pools = np.minimum(pools, len(probabilities) - 1)
-        link_offsets = np.append(np.searchsorted(tries.links, network.offsets[batch]), len(tries.links))
-        tried = np.searchsorted(links, tries.links)
-        return _Batch(tries, tried, link_offsets, probabilities[pools], attempts[pools], options)
-
-    batches = batches_of(network, traces, targets)
-    return list(
-        executor.map(_estimate, map(prepared, batches), task="Fitting cascade links", total=len(batches))
+def batch(
+    network: Network, traces: Traces, shared: PaperShared, options: CascadeOptions, targets: Ints
+) -> Batch:
+    tries, links = find_tries(network, traces, targets, STEPS), network.links_into(targets)
+    pools = np.full(len(links), -1)
+    if options.probability_per == "group":  # a group that is new since the last full pass takes the site's
+        pools = np.minimum(_groups(network)[links], len(shared.probabilities) - 1)
+    link_offsets = np.append(np.searchsorted(tries.links, network.offsets[targets]), len(tries.links))
+    pooled = None if options.probability_per == "link" else np.array(shared.attempts)[pools]
+    return Batch(
+        tries,
+        np.searchsorted(links, tries.links),
+        link_offsets,
+        np.array(shared.probabilities)[pools],
+        pooled,
     )
 
 
-def _estimate(batch: _Batch) -> LinkEstimates:
-    tries, weight, attempts = batch.tries, batch.shared, np.zeros(len(batch.shared), np.int32)
-    attempts[batch.tried] = tries.attempts
-    behind = batch.shared_attempts
-    if batch.options.probability_per == "link":
-        totals = tries.attempts.astype(np.float64)
-        problem = _Problem(
-            tries.event_offsets, batch.link_offsets, tries.parent_offsets, tries.parents, totals
-        )
-        own = _solved(problem, _MOST_ITERATIONS)
-        weight[batch.tried] = np.where(totals > 0, own, weight[batch.tried])
-        behind = attempts.astype(np.int64)
-    confidence = np.zeros(len(weight))
-    confidence[batch.tried] = _chance_of_any(Trials.of(tries), weight[batch.tried])
-    low, high = _jeffreys_interval(weight, behind)
-    return LinkEstimates(
-        weight, low, high, confidence, attempts, confidence > batch.options.cascade_confidence
-    )
-
-
-def _chance_of_any(trials: Trials, probabilities: Floats) -> Floats:
+def _chance_of_any(tries: Tries, probabilities: Floats) -> Floats:
     """Given its target's adoption, a parent's attempt succeeded with probability p / P."""
     with np.errstate(divide="ignore"):
-        own = probabilities[trials.parents]
-        together = -np.expm1(np.bincount(trials.children, np.log1p(-own)))[trials.children]
+        own = probabilities[tries.parents]
+        together = -np.expm1(np.bincount(tries.children, np.log1p(-own)))[tries.children]
         succeeded = np.minimum(own / np.maximum(together, 1e-300), 1)
-        chances: Floats = 0.0 - np.expm1(
-            np.bincount(trials.parents, np.log1p(-succeeded), len(probabilities))
-        )
+        chances: Floats = 0.0 - np.expm1(np.bincount(tries.parents, np.log1p(-succeeded), len(probabilities)))
     return chances
 
 
-def _jeffreys_interval(probabilities: Floats, attempts: Longs) -> tuple[Floats, Floats]:
+def _jeffreys_interval(probabilities: Floats, attempts: Ints | Longs) -> tuple[Floats, Floats]:
     """The paper gives no interval. This one treats the expected successes as if they had been seen."""
     pairs, inverse = np.unique(attempts + 1j * probabilities, return_inverse=True)
     successes, failures = pairs.real * pairs.imag, pairs.real * (1 - pairs.imag)

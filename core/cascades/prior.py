@@ -4,6 +4,7 @@ A link's rate is gamma around exp(level + sender's effect + receiver's effect + 
 effects are normal around a regression on a few features. How widely each of these varies is learned too.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -11,55 +12,81 @@ import msgspec
 import numpy as np
 
 from swaygraph.core.arrays import Floats, Ints, Longs
-from swaygraph.core.cascades.posterior import Gammas
-from swaygraph.core.cascades.traces import Traces
-from swaygraph.core.network import OUTSIDER, Network
+from swaygraph.core.cascades.effects import LEVEL_PRECISION, Effects, Scores, moved_variance, regress
+from swaygraph.core.cascades.posterior import BACKGROUNDS, Evidence, Gammas, Posterior
+from swaygraph.core.cascades.traces import Adoptions, Traces, stacked
+from swaygraph.core.network import Network
 
-SENDER, RECEIVER, GROUP = 0, 1, 2
+SENDER, RECEIVER = 0, 1
+Ends = list[Ints]
+"""By side, the sender, receiver and (if links have groups) group of each of some links."""
+
 FAINT_BACKGROUND = 0.01
-"""The adoptions that the background is granted on a site where friends could explain them all."""
+"""The adoptions that a background is granted on a site where friends could explain them all."""
 
-_USUAL_LEVEL = np.log(0.2)
-_LEVEL_PRECISION = 0.3
-_FEATURE_PRECISION = 4.0
+_USUAL_LEVEL = float(np.log(0.2))
 _HIGHEST_MEAN = 5.0
 _RECENT_SHARE = 0.1
-_VARIANCE_BOUNDS = (1e-3, 30.0)
+_MISFIT = 0.25
+"""Real rates are not gamma. With this much more variance, intervals hold for flat and skewed ones alike."""
 
 
 class Spreads(msgspec.Struct, frozen=True):
     """The parts of the prior that belong to no user. Variances are relative to the squared mean."""
 
     level: float
-    background: float
-    """The mean rate of a user's background."""
+    background_means: tuple[float, ...]
+    background_variances: tuple[float, ...] = (0.5, 0.5)
     link_variance: float = 1.0
-    background_variance: float = 0.5
     effect_variances: tuple[float, ...] = (0.1, 0.1, 0.3)
     """By side: sender, receiver, group."""
-    level_variance: float = 1 / _LEVEL_PRECISION
+    level_variance: float = 1 / LEVEL_PRECISION
 
 
-class Effects(NamedTuple):
-    """For each sender, receiver or group. Zeros mean that nothing is known."""
-
-    log_factor: Floats
-    certainty: Floats
-    """The share of the effect's variance that its data have removed."""
+class SharedPrior(msgspec.Struct, frozen=True):
+    spreads: Spreads
+    group_effects: list[list[float]]
 
 
 class Outcomes(NamedTuple):
-    """What the posterior says of some causes."""
+    """What the posterior says of the rates of some causes."""
 
     exposure: Floats
-    rates: Gammas
+    mean: Floats
+    shape: Floats
 
 
-class Clarity(NamedTuple):
-    """The share of a known cause's information that is left when causes are uncertain."""
+class Credit(NamedTuple):
+    """Sums over adoptions of the shares that links have in them."""
 
-    of_link: float
-    of_any_link: float
+    total: float
+    squares: float
+    joint_squares: float
+    """Of the share of all an adoption's parents together."""
+
+    def clarity(self, side: int) -> float:
+        """How much of the information in known causes is left. A receiver's links can err only together."""
+        return (self.joint_squares if side == RECEIVER else self.squares) / max(self.total, 1e-9)
+
+
+class Findings(NamedTuple):
+    links: Outcomes
+    backgrounds: Outcomes
+    """[targets, backgrounds]"""
+    credit: Credit
+
+    @classmethod
+    def of(cls, evidence: Evidence, posterior: Posterior) -> Self:
+        columns = map(evidence.by_cause, (evidence.exposure, posterior.rates.mean, posterior.rates.shape))
+        links, backgrounds = map(Outcomes._make, zip(*columns, strict=True))
+        shares, background_shares = evidence.by_candidate(posterior.shares)
+        joint = 1 - background_shares[np.diff(evidence.candidate_offsets) > BACKGROUNDS].sum(axis=1)
+        return cls(links, backgrounds, Credit(shares.sum(), np.sum(shares**2), np.sum(joint**2)))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        links, backgrounds, credits = zip(*parts, strict=True)
+        return cls(stacked(links), stacked(backgrounds), Credit._make(np.sum(credits, axis=0)))
 
 
 @dataclass(frozen=True)
@@ -70,154 +97,104 @@ class Prior:
 
     @classmethod
     def flat(cls, network: Network, spreads: Spreads) -> Self:
-        groups = 0 if network.groups is None else network.groups.max(initial=0) + 1
-        return cls(
-            spreads, tuple(Effects(*np.zeros((2, count))) for count in (network.size, network.size, groups))
-        )
+        counts = (network.size, network.size, group_count(network))
+        return cls(spreads, tuple(Effects(*np.zeros((2, count))) for count in counts))
 
-    def link_means(self, ends: list[Ints]) -> Floats:
-        exponent = self.spreads.level + sum(
-            self.effects[side].log_factor[owners] for side, owners in enumerate(ends)
-        )
-        means: Floats = np.minimum(np.exp(exponent), _HIGHEST_MEAN)
+    @classmethod
+    def restored(cls, shared: SharedPrior, user_terms: Floats, network: Network) -> Self:
+        """Groups that are new since the prior was learned are unknown."""
+        new_groups = max(group_count(network) - len(shared.group_effects[0]), 0)
+        groups = np.pad(shared.group_effects, ((0, 0), (0, new_groups)))
+        return cls(shared.spreads, tuple(map(Effects._make, (*np.split(user_terms.T, 2), groups))))
+
+    def stored(self) -> tuple[SharedPrior, Floats]:
+        """What belongs to the site, and a row for each user."""
+        senders, receivers, groups = self.effects
+        return SharedPrior(self.spreads, np.array(groups).tolist()), np.column_stack([*senders, *receivers])
+
+    def link_means(self, ends: Ends) -> Floats:
+        effects = sum(self.effects[side].log_factor[owners] for side, owners in enumerate(ends))
+        means: Floats = np.minimum(np.exp(self.spreads.level + effects), _HIGHEST_MEAN)
         return means
 
-    def doubt(self, ends: list[Ints]) -> Floats:
-        """The variance of the logarithm of each link's prior mean."""
-        doubt = np.full(len(ends[SENDER]), self.spreads.level_variance)
+    def doubt(self, ends: Ends) -> Floats:
+        """For each link, the relative variance that comes of the prior being an estimate."""
+        doubt = np.full(len(ends[SENDER]), self.spreads.level_variance + _MISFIT * self.spreads.link_variance)
         for side, owners in enumerate(ends):
             doubt += self.spreads.effect_variances[side] * (1 - self.effects[side].certainty[owners])
         return doubt
 
-    def gammas(self, ends: list[Ints], targets: int) -> Gammas:
+    def gammas(self, ends: Ends, targets: int) -> Gammas:
         """For these links, and then for the backgrounds of that many targets."""
-        means = np.append(self.link_means(ends), np.full(targets, self.spreads.background))
-        shapes = np.repeat(
-            [1 / self.spreads.link_variance, 1 / self.spreads.background_variance],
-            [len(ends[SENDER]), targets],
-        )
+        spreads, link_means = self.spreads, self.link_means(ends)
+        means = np.append(link_means, np.tile(spreads.background_means, targets))
+        link_variances = np.full(len(link_means), spreads.link_variance)
+        shapes = 1 / np.append(link_variances, np.tile(spreads.background_variances, targets))
         return Gammas(shapes, shapes / means)
 
-    def improved(
-        self, ends: list[Ints], links: Outcomes, users: Outcomes, features: Floats, clarity: Clarity
-    ) -> Self:
+    def improved(self, ends: Ends, findings: Findings, features: list[Floats]) -> Self:
         """One round of Fisher scoring on the marginal likelihood, one side after another."""
-        spreads, effects, variances = self.spreads, list(self.effects), list(self.spreads.effect_variances)
+        spreads, (links, backgrounds, credit) = self.spreads, findings
+        effects, variances = list(self.effects), list(spreads.effect_variances)
         shape, level, means = 1 / spreads.link_variance, spreads.level, self.link_means(ends)
-        link_variance = _rescored_variance(spreads.link_variance, means, links, clarity.of_link)
-        credited = links.rates.mean * (shape / means + links.exposure)  # adoptions, the prior's included
+        link_variance = _rescored_variance(spreads.link_variance, means, links, credit.clarity(SENDER))
+        counts = links.mean * (shape / means + links.exposure)  # adoptions, with the prior's imagined ones
         for side, owners in enumerate(ends):
-            weight = shape / (shape + means * links.exposure)
-            old = effects[side].log_factor
-            step = regress(
-                old,
-                Scores.summed(owners, len(old), weight * credited - shape, weight * means * links.exposure),
-                features=features if side != GROUP else np.empty((len(old), 0)),
-                variance=variances[side],
-                clarity=clarity.of_any_link if side == RECEIVER else clarity.of_link,
-                level=level - _USUAL_LEVEL,
+            old, expected = effects[side].log_factor, means * links.exposure
+            weight = shape / (shape + expected)
+            scores = Scores.summed(
+                owners, len(old), weight * counts - shape, weight * expected, credit.clarity(side)
             )
+            step = regress(old, scores, features[side], variances[side], level - _USUAL_LEVEL)
             means = means * np.exp(step.shift + step.effects.log_factor - old)[owners]
             effects[side], variances[side], level = step.effects, step.variance, level + step.shift
 
-        information = clarity.of_any_link * np.sum(weight * means * links.exposure)
-        background = np.full(len(users.exposure), spreads.background)
-        improved = Spreads(
-            level=level,
-            background=_rescored_mean(spreads.background, 1 / spreads.background_variance, users),
-            link_variance=link_variance,
-            background_variance=_rescored_variance(spreads.background_variance, background, users, 1.0),
-            effect_variances=tuple(variances),
-            level_variance=float(1 / (information + _LEVEL_PRECISION)),
+        kinds = [Outcomes._make(column[:, kind] for column in backgrounds) for kind in range(BACKGROUNDS)]
+        rescored = map(_rescored_background, spreads.background_means, spreads.background_variances, kinds)
+        background_means, background_variances = zip(*rescored, strict=True)
+        level_variance = float(1 / (credit.clarity(RECEIVER) * scores.information.sum() + LEVEL_PRECISION))
+        spreads = Spreads(
+            level, background_means, background_variances, link_variance, tuple(variances), level_variance
         )
-        return type(self)(improved, tuple(effects))
+        return type(self)(spreads, tuple(effects))
 
 
-def link_ends(network: Network, links: Longs) -> list[Ints]:
-    """For each side, the sender, receiver or group of each link."""
+def group_count(network: Network) -> int:
+    return 0 if network.groups is None else int(network.groups.max(initial=0)) + 1
+
+
+def link_ends(network: Network, links: Longs) -> Ends:
     columns = (network.sources, network.targets, network.groups)
     return [column[links] for column in columns if column is not None]
 
 
-def user_features(network: Network, traces: Traces) -> Floats:
-    """Standardised: audience, friends, recent adoptions, and how late in cascades the user tends to come."""
-    inside = traces.by_cascade.users != OUTSIDER
-    users, when, lateness = (
-        traces.by_cascade.users[inside],
-        traces.by_cascade.when[inside],
-        np.log1p(traces.ages[inside]),
-    )
-    recent = (
-        when > np.quantile(when, 1 - _RECENT_SHARE) if len(when) and not traces.stepwise else when < -np.inf
-    )
-    counts = (
-        np.diff(network.out_offsets),
-        np.diff(network.offsets),
-        np.bincount(users[recent], minlength=network.size),
-    )
-    lateness -= lateness.sum() / max(len(lateness), 1)
-    usual_lateness = np.bincount(users, lateness, network.size) / (1 + np.diff(traces.user_offsets))
-    features = np.column_stack([*np.log1p(counts), usual_lateness])
+def features_by_side(network: Network, traces: Traces, unprompted: Longs) -> list[Floats]:
+    """A receiver is described by these rows of `by_user` alone, as the others are what is being predicted."""
+    senders = _user_features(network, traces.by_user, traces.stepwise)
+    receivers = _user_features(network, traces.by_user.take(unprompted), traces.stepwise)
+    return [senders, receivers, np.empty((group_count(network), 0))]
+
+
+def _user_features(network: Network, events: Adoptions, stepwise: bool) -> Floats:
+    """Standardised logarithms of the audience, the friends, and the user's share of the latest events."""
+    recent = events.users[:0]
+    if len(events.when) and not stepwise:
+        recent = events.users[events.when > np.quantile(events.when, 1 - _RECENT_SHARE)]
+    counts = np.diff(network.out_offsets), np.diff(network.offsets), np.bincount(recent, None, network.size)
+    features = np.log1p(np.column_stack(counts))
     standardised: Floats = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-6)
     return standardised
 
 
-class Scores(NamedTuple):
-    """The slope and the curvature of the log-likelihood in each effect."""
-
-    slope: Floats
-    information: Floats
-
-    @classmethod
-    def summed(cls, owners: Ints, count: int, slope: Floats, information: Floats) -> Self:
-        return cls(np.bincount(owners, slope, count), np.bincount(owners, information, count))
-
-
-class Step(NamedTuple):
-    effects: Effects
-    variance: float
-    shift: float
-    """What to add to the level."""
-
-
-def regress(
-    old: Floats, scores: Scores, *, features: Floats, variance: float, clarity: float, level: float
-) -> Step:
-    """A Newton step for effects that are normal around a regression (Fay and Herriot's estimator)."""
-    # Counts far above their expectation would make a plain Newton step overshoot.
-    curvature = scores.information + np.maximum(scores.slope, 0) / 2
-    working, kept = curvature * old + scores.slope, 1 / (1 + variance * curvature)
-    design = np.column_stack([np.ones(len(old)), features])
-    precision = np.diag([_LEVEL_PRECISION] + [_FEATURE_PRECISION] * features.shape[1])
-    coefficients = np.linalg.solve(
-        np.einsum("ui,uj->ij", design * (kept * curvature)[:, None], design) + precision,
-        np.einsum("ui,u->i", design, kept * working) - precision[0] * level,
-    )
-    expected = np.einsum("ui,i->u", design, coefficients)
-    own = variance * kept * (working - curvature * expected)
-    certainty = 1 - 1 / (1 + variance * clarity * scores.information)
-    excess = np.sum(own**2 - certainty * variance)
-    shift = float(coefficients[0])
-    return Step(Effects(expected - shift + own, certainty), _moved(variance, excess / 2, certainty), shift)
-
-
-def _rescored_mean(mean: float, shape: float, outcomes: Outcomes) -> float:
-    slope = np.sum(shape * (outcomes.rates.mean / mean - 1))
-    expected = np.sum(shape / (shape + mean * outcomes.exposure) * mean * outcomes.exposure)
-    return float(
-        mean * np.clip((expected + slope + FAINT_BACKGROUND) / (expected + FAINT_BACKGROUND), 0.2, 5)
+def _rescored_background(mean: float, variance: float, outcomes: Outcomes) -> tuple[float, float]:
+    slope = np.sum(outcomes.mean / mean - 1) / variance
+    expected = FAINT_BACKGROUND + np.sum(mean * outcomes.exposure / (1 + variance * mean * outcomes.exposure))
+    return float(mean * np.clip(1 + slope / expected, 0.2, 5)), _rescored_variance(
+        variance, mean, outcomes, 1.0
     )
 
 
-def _rescored_variance(variance: float, means: Floats, outcomes: Outcomes, clarity: float) -> float:
-    ratio = outcomes.rates.mean / means
-    excess = np.sum((ratio - 1) ** 2 + ratio**2 / outcomes.rates.shape - variance)
-    return _moved(variance, excess, 1 - 1 / (1 + variance * clarity * means * outcomes.exposure))
-
-
-def _moved(variance: float, excess: float, certainty: Floats) -> float:
-    """A bounded step toward the variance at which effects scatter as much as expected. Few data move it little."""
-    step = excess / (np.sum(certainty**2) + 1e-9)
-    information = np.sum(certainty)
-    step = np.clip(step, -variance / 2, variance) * information / (information + 20)
-    return float(np.clip(variance + step, *_VARIANCE_BOUNDS))
+def _rescored_variance(variance: float, means: Floats | float, outcomes: Outcomes, clarity: float) -> float:
+    ratio = outcomes.mean / means
+    excess = np.sum((ratio - 1) ** 2 + ratio**2 / outcomes.shape - variance)
+    return moved_variance(variance, excess, 1 - 1 / (1 + variance * clarity * means * outcomes.exposure))

@@ -1,6 +1,6 @@
-"""The default model: delays, a background, and a learned prior around the independent cascade."""
+"""The default model: delays, backgrounds and a learned prior around the independent cascade."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -9,123 +9,129 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from swaygraph.core.arrays import Floats, Ints, Longs
-from swaygraph.core.cascades.forecast import Tilt
-from swaygraph.core.cascades.posterior import Evidence, Gammas, chance_of_any, infer
-from swaygraph.core.cascades.prior import GROUP, RECEIVER, SENDER, Effects, Prior, Spreads, link_ends
+from swaygraph.core.cascades.posterior import Evidence, Gammas, Posterior, chance_of_any, infer
+from swaygraph.core.cascades.prior import Ends, Prior, SharedPrior, link_ends
 from swaygraph.core.cascades.timing import Timing
 from swaygraph.core.cascades.traces import Traces
-from swaygraph.core.cascades.tries import batches_of
-from swaygraph.core.executors import Executor
 from swaygraph.core.network import LinkEstimates, Network
 
 INTERVAL = (0.05, 0.95)
 
-_LOG_SHAPES = np.linspace(-6, 14, 2001)
-_NEGLIGIBLE = 1e-9
+_LOG_SHAPES = np.linspace(-8, 14, 2201)
+_NEGLIGIBLE = 1e-4
+"""A lower bound under this share of the weight is reported as 0."""
 
 
 class RobustShared(msgspec.Struct, frozen=True, tag="robust"):
     timing: Timing
-    spreads: Spreads
-    group_effects: list[list[float]]
-    tilt_level: float
+    timed: SharedPrior
+    plain: SharedPrior
+    trust: float
+    blend: float
 
 
 @dataclass(frozen=True)
 class Model:
+    """Two readings of the same adoptions.
+
+    The timed one credits a link only with what a friend adds to a stranger, and decides what is published.
+    The plain one credits links with every adoption after a friend's. Where a site herds the two lie far
+    apart and the data cannot choose, so weights are a blend and intervals widen.
+    """
+
     timing: Timing
-    prior: Prior
-    tilt: Tilt
+    timed: Prior
+    plain: Prior
+    trust: float
+    """The share of adoptions after a friend's that the timed reading credits to links."""
+    blend: float
+    """The plain reading's part in the weights."""
 
     def stored(self) -> tuple[RobustShared, Floats]:
-        """What belongs to the site, and a row for each user."""
-        senders, receivers, groups = self.prior.effects
-        shared = RobustShared(self.timing, self.prior.spreads, np.array(groups).tolist(), self.tilt.level)
-        return shared, np.column_stack([*senders, *receivers, self.tilt.senders, self.tilt.receivers])
+        (timed, timed_terms), (plain, plain_terms) = self.timed.stored(), self.plain.stored()
+        return RobustShared(self.timing, timed, plain, self.trust, self.blend), np.hstack(
+            (timed_terms, plain_terms)
+        )
 
     @classmethod
     def restored(cls, shared: RobustShared, user_terms: Floats, network: Network) -> Self:
-        columns = user_terms.T
-        groups = np.array(shared.group_effects)
-        if network.groups is not None:  # a group that is new since the last full pass is unknown
-            groups = np.pad(
-                groups, ((0, 0), (0, max(network.groups.max(initial=0) + 1 - groups.shape[1], 0)))
-            )
-        prior = Prior(shared.spreads, (Effects(*columns[0:2]), Effects(*columns[2:4]), Effects(*groups)))
-        return cls(shared.timing, prior, Tilt(columns[4], columns[5], shared.tilt_level))
+        timed_terms, plain_terms = np.hsplit(user_terms, 2)
+        timed = Prior.restored(shared.timed, timed_terms, network)
+        plain = Prior.restored(shared.plain, plain_terms, network)
+        return cls(shared.timing, timed, plain, shared.trust, shared.blend)
+
+    def batch(self, network: Network, traces: Traces, clock: float, targets: Ints) -> "Batch":
+        seen = self.timing.observe(network, traces, targets, self.timing.ruler(traces, clock))
+        links, evidence = network.links_into(targets), self.timing.weigh(seen)
+        ends, tried = link_ends(network, links), np.searchsorted(links, seen.tries.links)
+        timed, plain = _Reading.of(evidence, self.timed, ends, tried), None
+        if self.blend:
+            plain = _Reading.of(evidence.plain(seen.tries.attempts), self.plain, ends, tried)
+        attempts = np.zeros(len(links), np.int32)
+        attempts[tried] = seen.tries.attempts
+        return Batch(timed, plain, attempts, self.trust, self.blend)
 
 
-class _Batch(NamedTuple):
+class _Reading(NamedTuple):
     evidence: Evidence
     prior: Gammas
+    """Of the causes in the evidence."""
     tried: Longs
     """Where the links of the evidence stand among all the batch's links."""
-    attempts: Ints
     link_prior: Gammas
     doubt: Floats
-    factors: Floats
-    least_confidence: float
 
+    @classmethod
+    def of(cls, evidence: Evidence, prior: Prior, ends: Ends, tried: Longs) -> Self:
+        causes = prior.gammas([side[tried] for side in ends], evidence.target_count)
+        return cls(evidence, causes, tried, prior.gammas(ends, 0), prior.doubt(ends))
 
-def estimate_links(
-    network: Network,
-    traces: Traces,
-    clock: float,
-    model: Model,
-    targets: Ints,
-    least_confidence: float,
-    executor: Executor,
-) -> list[LinkEstimates]:
-    """The links into these targets, batch after batch."""
-    ruler = model.timing.ruler(traces, clock)
+    def on_all_links(self, by_cause: Floats, untried: Floats | float) -> Floats:
+        values = np.full(len(self.doubt), untried)
+        values[self.tried] = self.evidence.by_cause(by_cause)[0]
+        return values
 
-    def prepared(batch: Ints) -> _Batch:
-        seen = model.timing.observe(network, traces, batch, ruler)
-        links = network.links_into(batch)
-        ends = link_ends(network, links)
-        return _Batch(
-            evidence=model.timing.weigh(seen),
-            prior=model.prior.gammas(link_ends(network, seen.tries.links), len(batch)),
-            tried=np.searchsorted(links, seen.tries.links),
-            attempts=seen.tries.attempts,
-            link_prior=model.prior.gammas(ends, 0),
-            doubt=model.prior.doubt(ends),
-            factors=model.tilt.factors(ends),
-            least_confidence=least_confidence,
+    def moments(self, posterior: Posterior) -> tuple[Floats, Floats]:
+        """The mean and the variance of each link's rate."""
+        mean = self.on_all_links(posterior.rates.mean, self.link_prior.mean)
+        shape = self.on_all_links(posterior.rates.shape, self.link_prior.shape)
+        # Doubt about the prior counts as far as the link leans on it.
+        leaning = self.link_prior.rate / (
+            self.link_prior.rate + self.on_all_links(self.evidence.exposure, 0.0)
         )
-
-    batches = batches_of(network, traces, targets)
-    return list(
-        executor.map(_estimate, map(prepared, batches), task="Fitting cascade links", total=len(batches))
-    )
+        return mean, mean**2 * (1 / shape + leaning**2 * self.doubt)
 
 
-def _estimate(batch: _Batch) -> LinkEstimates:
-    posterior, count = infer(batch.evidence, batch.prior), len(batch.tried)
-    shape, rate, exposure = (
-        batch.link_prior.shape.copy(),
-        batch.link_prior.rate.copy(),
-        np.zeros(len(batch.doubt)),
-    )
-    shape[batch.tried], rate[batch.tried] = posterior.rates.take(slice(count))
-    exposure[batch.tried] = batch.evidence.exposure[:count]
-    mean = batch.factors * shape / rate
-    # The prior's mean is an estimate too. Its doubt counts as far as the link leans on the prior.
-    leaning = batch.link_prior.rate / (batch.link_prior.rate + exposure)
-    shape = 1 / (1 / shape + leaning**2 * batch.doubt)
+class Batch(NamedTuple):
+    """All that is needed to estimate the links into some targets."""
 
-    confidence, attempts = np.zeros(len(mean)), np.zeros(len(mean), np.int32)
-    confidence[batch.tried] = chance_of_any(batch.evidence, batch.prior, posterior)[:count]
-    attempts[batch.tried] = batch.attempts
-    weight = -np.expm1(-shape * np.log1p(mean / shape))
-    log_shape = np.log(shape)
+    timed: _Reading
+    plain: _Reading | None
+    attempts: Ints
+    trust: float
+    blend: float
+
+    def estimate(self, least_confidence: float) -> LinkEstimates:
+        timed, plain, attempts, trust, blend = self
+        posterior = infer(timed.evidence, timed.prior)
+        confidence = timed.on_all_links(chance_of_any(timed.evidence, timed.prior, posterior, trust), 0.0)
+        mean, variance = timed.moments(posterior)
+        if plain:
+            plain_mean, plain_variance = plain.moments(infer(plain.evidence, plain.prior))
+            gap = plain_mean - mean
+            mean = mean + blend * gap
+            variance = (1 - blend) * variance + blend * plain_variance + blend * (1 - blend) * gap**2
+        weight, low, high = _probabilities(mean, mean**2 / variance)
+        return LinkEstimates(weight, low, high, confidence, attempts, confidence > least_confidence)
+
+
+def _probabilities(mean: Floats, shape: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean and the interval of p = 1 - exp(-rate), for a gamma rate. The interval holds the mean."""
+    weight, log_shape = -np.expm1(-shape * np.log1p(mean / shape)), np.log(shape)
     low, high = (
         -np.expm1(-mean * np.interp(log_shape, _LOG_SHAPES, _unit_quantiles(level))) for level in INTERVAL
     )
-    low = np.where(low < _NEGLIGIBLE, 0, np.minimum(low, weight))
-    return LinkEstimates(
-        weight, low, np.maximum(high, weight), confidence, attempts, confidence > batch.least_confidence
-    )
+    return weight, np.where(low < _NEGLIGIBLE * weight, 0, np.minimum(low, weight)), np.maximum(high, weight)
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from swaygraph.core.arrays import Floats
-from swaygraph.core.cascades.forecast import HeldOut
+from swaygraph.core.cascades.held_out import HeldOut
 from swaygraph.core.cascades.paper import PaperShared
 from swaygraph.core.cascades.robust import RobustShared
 
@@ -29,7 +29,7 @@ class CascadeShared(msgspec.Struct, frozen=True):
             "adoptions": self.held_out.adoptions,
             "logLoss": self.held_out.loss,
             "uniformLogLoss": self.held_out.uniform_loss,
-            "gain": 1 - self.held_out.loss / self.held_out.uniform_loss,
+            "gain": self.held_out.gain,
         }
         summary: dict[str, Any] = {
             "verdict": self._verdict(),
@@ -50,7 +50,7 @@ class CascadeShared(msgspec.Struct, frozen=True):
         share = f"Links account for {self.credited / self.adoptions:.0%} of {self.adoptions:,} adoptions"
         if self.held_out is None or self.held_out.adoptions < _FEW_ADOPTIONS:
             return f"{share}, which are too few to test the probabilities on held-out cascades."
-        gain = 1 - self.held_out.loss / self.held_out.uniform_loss
+        gain = self.held_out.gain
         comparison = (
             f"{abs(gain):.0%} {'better' if gain > 0 else 'worse'} than"
             if abs(gain) >= 0.01

@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from swaygraph.core.arrays import Floats, Ints
-from swaygraph.core.cascades.posterior import Evidence, Posterior
+from swaygraph.core.arrays import Floats, Ints, Longs
+from swaygraph.core.cascades.posterior import BACKGROUNDS, Evidence, Posterior
 from swaygraph.core.cascades.traces import Traces
 from swaygraph.core.cascades.tries import (
     Ruler,
@@ -33,9 +34,12 @@ class Observations(NamedTuple):
     """The spells of background of a user who never adopts."""
 
     @property
-    def event_owners(self) -> Ints:
-        offsets = self.tries.event_offsets
-        return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+    def target_count(self) -> int:
+        return len(self.tries.event_offsets) - 1
+
+    @property
+    def event_owners(self) -> Longs:
+        return np.repeat(np.arange(self.target_count), np.diff(self.tries.event_offsets))
 
 
 class Timing(msgspec.Struct, frozen=True):
@@ -44,28 +48,27 @@ class Timing(msgspec.Struct, frozen=True):
     delays: list[float]
     """The part of a link's attempt that falls in each bin of delay. It sums to 1."""
     background: list[list[float]]
-    """The same for both kinds of background, scaled so that a user who never adopts has exposure 1 an event."""
+    """The same for each kind of background."""
     background_per_event: list[list[float]]
     """That user's spells at the last full pass, over the site's events. A refit need not read all cascades."""
 
     @classmethod
     def flat(cls, traces: Traces, clock: float) -> Self:
         """A first guess, with bins that reach as far as any cascade did."""
-        tick = 1.0 if traces.stepwise else _resolution(traces.ages)
-        longest = traces.ages.max(initial=0) / tick
+        ages = traces.by_cascade.when - np.repeat(traces.starts.when, np.diff(traces.cascade_offsets))
+        tick = 1.0 if traces.stepwise else _resolution(ages)
+        longest = ages.max(initial=0) / tick
         bins = int(np.ceil(np.log2(longest))) + 1 if longest >= 1 else _BINS_WITHOUT_DATA
         delays = np.eye(bins)[0] if traces.stepwise else np.full(bins, 1 / bins)
-        matured = np.tile(np.eye(bins + 1)[-1], (2, 1))
-        timing = cls(tick, delays.tolist(), np.full((2, bins), 0.5 / bins).tolist(), matured.tolist())
+        matured = np.tile(np.eye(bins + 1)[-1], (BACKGROUNDS, 1))
+        timing = cls(tick, delays.tolist(), np.full((BACKGROUNDS, bins), 1 / bins).tolist(), matured.tolist())
         return timing.measured_on(traces, clock)
 
     def measured_on(self, traces: Traces, clock: float) -> Self:
         spells = whole_background(traces, self.ruler(traces, clock))
         if not spells[:, 1:].any():
             return self
-        return msgspec.structs.replace(
-            self, background_per_event=(spells / len(traces.by_cascade.when)).tolist()
-        )
+        return replace(self, background_per_event=(spells / len(traces.by_cascade.when)).tolist())
 
     def ruler(self, traces: Traces, clock: float) -> Ruler:
         """Steps have their own clock: tries made at the last step on record may not have run out."""
@@ -79,43 +82,39 @@ class Timing(msgspec.Struct, frozen=True):
         return Observations(tries, find_surroundings(traces, targets, ruler), background)
 
     def weigh(self, seen: Observations) -> Evidence:
-        """Apply the curves. Sums go through einsum because BLAS may round a row by its place in the batch."""
-        tries, targets = seen.tries, len(seen.tries.event_offsets) - 1
-        delays, background = np.array(self.delays), np.array(self.background)
-        missed = np.einsum("ekb,kb->e", seen.surroundings.missed, _cumulative(background))
-        whole = np.sum(seen.background * _cumulative(background))
-        background_exposure = np.maximum(whole - np.bincount(seen.event_owners, missed, targets), 0)
-        prompts = np.einsum("ekb,kb->e", seen.surroundings.prompts, _per_tick(background))
-        firsts = tries.parent_offsets[:-1]
+        """Apply the curves. Sums use einsum, as BLAS may round a row by its place in the batch."""
+        tries, delays, background = seen.tries, np.array(self.delays), np.array(self.background)
+        link_exposure = np.einsum("lb,b->l", tries.waits, _cumulative(delays))
+        whole = np.tile(np.sum(seen.background * _cumulative(background), axis=1), seen.target_count)
+        missed = np.einsum("ekb,kb->ek", seen.surroundings.missed, _cumulative(background))
+        prompts = np.einsum("ekb,kb->ek", seen.surroundings.prompts, _per_tick(background))
+        backgrounds = (BACKGROUNDS * seen.event_owners[:, None] + np.arange(BACKGROUNDS)).ravel()
+        # Between full passes `whole` is an estimate, but a user did wait for half of each adoption's tick.
+        least = np.bincount(backgrounds, prompts.ravel() / 2, len(whole))
+        sat_through = np.maximum(whole - np.bincount(backgrounds, missed.ravel(), len(whole)), least)
+        places = np.repeat(tries.parent_offsets[:-1], BACKGROUNDS)
         return Evidence(
-            exposure=np.concatenate(
-                (np.einsum("lb,b->l", tries.waits, _cumulative(delays)), background_exposure)
-            ),
+            exposure=np.concatenate((link_exposure, sat_through)),
             event_offsets=tries.event_offsets,
-            candidate_offsets=tries.parent_offsets + np.arange(len(tries.parent_offsets)),
-            causes=np.insert(tries.parents, firsts, len(tries.links) + seen.event_owners),
-            densities=np.insert(_per_tick(delays)[tries.delay_bins], firsts, prompts),
+            candidate_offsets=tries.parent_offsets + BACKGROUNDS * np.arange(len(tries.parent_offsets)),
+            causes=np.insert(tries.parents, places, len(tries.links) + backgrounds),
+            densities=np.insert(_per_tick(delays)[tries.delay_bins], places, prompts.ravel()),
         )
 
     def improved(self, seen: Observations, evidence: Evidence, posterior: Posterior, stepwise: bool) -> Self:
         """One EM step: in each bin, the adoptions credited to it over the exposure that reached it."""
-        link_rates, user_rates = np.split(posterior.rates.mean, [len(seen.tries.links)])
-        firsts = evidence.candidate_offsets[:-1]
-        delays = np.array(self.delays)
+        link_rates, user_rates = evidence.by_cause(posterior.rates.mean)
+        link_shares, background_shares = evidence.by_candidate(posterior.shares)
+        delays, background = np.array(self.delays), np.array(self.background)
         if not stepwise:
-            credited = np.bincount(seen.tries.delay_bins, np.delete(posterior.shares, firsts), len(delays))
+            credited = np.bincount(seen.tries.delay_bins, link_shares, len(delays))
             delays = _curve(credited, np.einsum("lb,l->b", seen.tries.waits, link_rates))
 
-        per_prompt = posterior.shares[firsts] / np.maximum(evidence.densities[firsts], 1e-300)
-        credited = np.einsum("ekb,e->kb", seen.surroundings.prompts, per_prompt) * _per_tick(
-            np.array(self.background)
-        )
-        missed = np.einsum("ekb,e->kb", seen.surroundings.missed, user_rates[seen.event_owners])
-        background = _curve(credited[:, :-1], seen.background * user_rates.sum() - missed)
-        background /= np.sum(self.background_per_event * _cumulative(background))
-        return msgspec.structs.replace(
-            self, delays=(delays / delays.sum()).tolist(), background=background.tolist()
-        )
+        per_prompt = background_shares / np.maximum(evidence.by_candidate(evidence.densities)[1], 1e-300)
+        credited = np.einsum("ekb,ek->kb", seen.surroundings.prompts, per_prompt) * _per_tick(background)
+        missed = np.einsum("ekb,ek->kb", seen.surroundings.missed, user_rates[seen.event_owners])
+        background = _curve(credited[:, :-1], seen.background * user_rates.sum(axis=0)[:, None] - missed)
+        return replace(self, delays=delays.tolist(), background=background.tolist())
 
     @property
     def median_delay(self) -> float:
@@ -143,5 +142,6 @@ def _curve(credited: Floats, spells: Floats) -> Floats:
     reached = np.cumsum(spells[..., :0:-1], axis=-1)[..., ::-1]
     most = np.maximum(reached.max(axis=-1, keepdims=True), 1e-12)
     reached = np.maximum(reached, _LEAST_REACH * most)
-    curve: Floats = credited / reached + 1 / (most * credited.size)
+    heights = credited / reached + 1 / (most * credited.shape[-1])
+    curve: Floats = heights / heights.sum(axis=-1, keepdims=True)
     return curve

@@ -1,14 +1,17 @@
 """Who adopted what and when, sorted both by cascade and by user."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from swaygraph.core.arrays import Bools, Digests, Floats, Ints, Longs, spans
 from swaygraph.core.network import OUTSIDER
+
+Columns = TypeVar("Columns", bound=tuple[NDArray[Any], ...])
 
 
 class Adoptions(NamedTuple):
@@ -46,12 +49,12 @@ class Traces:
         """As if built with these events too. Only the cascades and users that they name are sorted again."""
         news = _typed(cascades, users, when)
         rows = _rows_with(self.by_cascade.cascades, news.cascades)
-        events = _in_time_order(_firsts(_stacked(self.by_cascade.take(rows), news)))
+        events = _in_time_order(_firsts(stacked([self.by_cascade.take(rows), news])))
         by_cascade = _spliced(self.by_cascade, rows, events, "cascades")
 
         news = news.take(news.users != OUTSIDER)
         rows = _rows_with(self.by_user.users, news.users)
-        by_user = _spliced(self.by_user, rows, _firsts(_stacked(self.by_user.take(rows), news)), "users")
+        by_user = _spliced(self.by_user, rows, _firsts(stacked([self.by_user.take(rows), news])), "users")
         return replace(self, by_cascade=by_cascade, by_user=by_user)
 
     @cached_property
@@ -68,12 +71,15 @@ class Traces:
     def cascade_count(self) -> int:
         return len(self.cascade_offsets) - 1
 
+    @property
+    def adoption_count(self) -> int:
+        """Events other than the first of each cascade."""
+        return len(self.by_cascade.when) - self.cascade_count
+
     @cached_property
-    def ages(self) -> Floats:
-        """For each row of `by_cascade`, the time since its cascade began."""
-        when, offsets = self.by_cascade.when, self.cascade_offsets
-        ages: Floats = when - np.repeat(when[offsets[:-1]], np.diff(offsets))
-        return ages
+    def starts(self) -> Adoptions:
+        """The first event of each cascade."""
+        return self.by_cascade.take(self.cascade_offsets[:-1])
 
     def event_counts(self, users: Ints) -> Longs:
         counts: Longs = self.user_offsets[users + 1] - self.user_offsets[users]
@@ -81,7 +87,7 @@ class Traces:
 
     def split(self, share: float) -> tuple[Self, Self]:
         """That share of the cascades which began first, and the rest."""
-        starts = self.by_cascade.take(self.cascade_offsets[:-1])
+        starts = self.starts
         early = np.zeros(self.cascade_count, np.bool_)
         early[np.argsort(starts.when, kind="stable")[: int(share * self.cascade_count)]] = True
         in_timeline = np.repeat(early, np.diff(self.cascade_offsets))
@@ -101,14 +107,15 @@ class Traces:
         )
 
 
+def stacked(tables: Sequence[Columns]) -> Columns:
+    """Named tuples of columns, one under another."""
+    return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
+
+
 def _typed(cascades: Digests, users: Ints, when: Floats) -> Adoptions:
     return Adoptions(
         np.asarray(cascades, np.uint64), np.asarray(users, np.int32), np.asarray(when, np.float64)
     )
-
-
-def _stacked(first: Adoptions, second: Adoptions) -> Adoptions:
-    return Adoptions._make(map(np.concatenate, zip(first, second, strict=True)))
 
 
 def _changes(column: NDArray[Any]) -> Bools:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.core.arrays import Digests, Floats, Ints, Longs, offsets_of, spans
+from swaygraph.core.arrays import Bools, Digests, Floats, Ints, Longs, offsets_of, spans
 from swaygraph.core.cascades.traces import Adoptions, Traces
 from swaygraph.core.kernels import helper, kernel
 from swaygraph.core.network import Network
@@ -50,9 +50,14 @@ class Tries(NamedTuple):
     delay_bins: Ints
 
     @property
-    def prompted(self) -> int:
-        """How many events have a parent."""
-        return int(np.count_nonzero(np.diff(self.parent_offsets)))
+    def children(self) -> Longs:
+        """The event of each parent."""
+        return np.repeat(np.arange(len(self.parent_offsets) - 1), np.diff(self.parent_offsets))
+
+    @property
+    def prompted(self) -> Bools:
+        """Whether each event has a parent."""
+        return np.diff(self.parent_offsets) > 0
 
 
 class Surroundings(NamedTuple):
@@ -121,9 +126,8 @@ def find_surroundings(traces: Traces, targets: Ints, ruler: Ruler) -> Surroundin
 
 def whole_background(traces: Traces, ruler: Ruler) -> Floats:
     """The spells of background that a user who never adopts has sat through: [2 kinds, bins + 1]."""
-    starts = traces.by_cascade.take(traces.cascade_offsets[:-1])
     total = Surroundings(*np.zeros((2, 1, 2, ruler.bins + 1)))
-    _scan_cascades(traces.by_cascade, starts, ruler, total)
+    _scan_cascades(traces.by_cascade, traces.starts, ruler, total)
     spells: Floats = total.missed[0]
     return spells
 

@@ -29,7 +29,9 @@ class Ran(NamedTuple):
 def run_command(*arguments, variables=None):
     """Run `swaygraph` as a process of its own, for its stdout, its time and its peak memory."""
     command, started = [sys.executable, "-m", "swaygraph", *map(str, arguments)], time.perf_counter()
-    with subprocess.Popen(command, env=os.environ | (variables or {}), stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=os.environ | (variables or {}), stdout=subprocess.PIPE, text=True
+    ) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, f"{command} failed"

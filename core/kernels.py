@@ -18,7 +18,9 @@ def kernel(function: Function) -> Function:
 
 def vector_kernel(function: Function) -> Function:
     """Compile with the freedom that vectorised sums need."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDERED_MATH)(function))
+    return cast(
+        Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDERED_MATH)(function)
+    )
 
 
 def helper(function: Function) -> Function:

@@ -17,7 +17,9 @@ def login_rhythm(activity: Activity, users: Ints | slice = slice(None)) -> dict[
     recent = counts[:, -recent_days:].sum(axis=1, dtype=np.float64)
     quiet_days = np.argmax(counts[:, ::-1] > 0, axis=1)
     site_share = activity.totals[-recent_days:].sum() / activity.totals.sum()
-    return {"dailyLogins": np.where(total > 0, total / days, np.nan)} | _rhythm(total, recent, site_share, quiet_days)
+    return {"dailyLogins": np.where(total > 0, total / days, np.nan)} | _rhythm(
+        total, recent, site_share, quiet_days
+    )
 
 
 def adoption_rhythm(size: int, users: Ints, seconds: Floats, clock: float) -> dict[str, Floats]:

@@ -30,4 +30,6 @@ class Checkpoints(Notes):
         """Drop these users at once. The estimator's next pass learns everything anew without them."""
         if saved := self.load():
             packed, bookmark = saved
-            self.save(pack(unpack(packed).without(ids), packed.manifest.options, packed.manifest.run), bookmark)
+            self.save(
+                pack(unpack(packed).without(ids), packed.manifest.options, packed.manifest.run), bookmark
+            )

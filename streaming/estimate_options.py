@@ -17,7 +17,9 @@ class EstimateOptions:
     logins: LoginOptions = field(default_factory=LoginOptions)
     cascades: CascadeOptions = field(default_factory=CascadeOptions)
     spread: SpreadOptions = field(default_factory=SpreadOptions)
-    covariates: Annotated[str | None, "A table of days and numbers that move everyone, such as holidays."] = None
+    covariates: Annotated[str | None, "A table of days and numbers that move everyone, such as holidays."] = (
+        None
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,7 +47,9 @@ class Estimates:
     def moved(self, ids: Users, network: Network) -> tuple["Estimates", Ints]:
         """These estimates on another network, and the users whose incoming links differ there."""
         moves = Realignment.between(self.network, network, self.ids.positions(ids.ids))
-        return Estimates(ids, network, {basis: fit.realigned(moves) for basis, fit in self.fits.items()}), moves.rewired
+        return Estimates(
+            ids, network, {basis: fit.realigned(moves) for basis, fit in self.fits.items()}
+        ), moves.rewired
 
     def without(self, erased: pl.Series) -> "Estimates":
         network, stays = self.network, ~self.ids.ids.is_in(erased.implode()).to_numpy()
@@ -69,7 +71,11 @@ class Estimates:
             if all_links:
                 links = np.arange(len(self.network.sources))
             else:
-                links = np.flatnonzero(fit.links.published) if scope is None else scope[fit.links.published[scope]]
+                links = (
+                    np.flatnonzero(fit.links.published)
+                    if scope is None
+                    else scope[fit.links.published[scope]]
+                )
             frames.append(self._edges(basis, fit.links, links))
         edges = pl.concat(frames)
         return edges if all_links else edges.drop("published")
@@ -81,7 +87,9 @@ class Estimates:
 
     def facts(self, options: EstimateOptions, windows: dict[str, dict[str, Any]]) -> dict[str, Any]:
         """The record of a run: what was used, what was found and how far to trust it."""
-        direction = "follows" if options.direction.follows else "directed" if options.direction.directed else "both"
+        direction = (
+            "follows" if options.direction.follows else "directed" if options.direction.directed else "both"
+        )
         facts: dict[str, Any] = {
             "model": options.logins.model,
             "seed": options.logins.seed,
@@ -90,13 +98,19 @@ class Estimates:
             "links": len(self.network.sources),
         }
         for basis, fit in sorted(self.fits.items()):
-            facts[basis] = fit.site.summary() | {"edges": int(fit.links.published.sum()), "window": windows[basis]}
+            facts[basis] = fit.site.summary() | {
+                "edges": int(fit.links.published.sum()),
+                "window": windows[basis],
+            }
         return facts
 
     def _edges(self, basis: str, estimates: LinkEstimates, links: Longs) -> pl.DataFrame:
         ends = {"source": self.network.sources, "target": self.network.targets}
-        return pl.DataFrame({end: self.ids.ids.gather(users[links]) for end, users in ends.items()}).with_columns(
-            basis=pl.lit(basis), **{name: pl.Series(column[links]) for name, column in estimates._asdict().items()}
+        return pl.DataFrame(
+            {end: self.ids.ids.gather(users[links]) for end, users in ends.items()}
+        ).with_columns(
+            basis=pl.lit(basis),
+            **{name: pl.Series(column[links]) for name, column in estimates._asdict().items()},
         )
 
     def _property(self, name: str) -> Floats:
@@ -104,5 +118,9 @@ class Estimates:
         merged = np.full(self.network.size, np.nan)
         for _, fit in sorted(self.fits.items()):
             if (values := fit.properties.get(name)) is not None:
-                merged = np.fmin(merged, values) if name == "quietDays" else np.where(np.isnan(values), merged, values)
+                merged = (
+                    np.fmin(merged, values)
+                    if name == "quietDays"
+                    else np.where(np.isnan(values), merged, values)
+                )
         return merged

@@ -66,7 +66,9 @@ class Setup:
 class _Measurement:
     """Influence degrees for a copy of the weights, measured on a thread that does not hold up an exit."""
 
-    def __init__(self, network: Network, weights: Floats, options: EstimateOptions, executor: Executor) -> None:
+    def __init__(
+        self, network: Network, weights: Floats, options: EstimateOptions, executor: Executor
+    ) -> None:
         self.network, self.weights = network, weights.copy()
         self.outcome: Future[tuple[Floats, Floats]] = Future()
         threading.Thread(target=self._measure, args=(options, executor), daemon=True).start()
@@ -96,7 +98,9 @@ class Estimator:
         self._erasures = self._snapshot().erasures
         edges = self._friendships()
         saved = None if full else self._checkpoints.load()
-        earlier = (unpack(saved[0]), saved[1]) if saved and saved[0].manifest.options == setup.options else None
+        earlier = (
+            (unpack(saved[0]), saved[1]) if saved and saved[0].manifest.options == setup.options else None
+        )
         self._tracker = Tracker(setup.store, setup.options, setup.covariates, edges, earlier)
 
     def step(self) -> Pass | None:
@@ -116,7 +120,9 @@ class Estimator:
             return None
         written = self._publish(refits)
         refitted = {basis: {"users": refit.users, "links": refit.links} for basis, refit in refits.items()}
-        verdicts = {basis: fit.site.summary()["verdict"] for basis, fit in self._tracker.estimates.fits.items()}
+        verdicts = {
+            basis: fit.site.summary()["verdict"] for basis, fit in self._tracker.estimates.fits.items()
+        }
         seconds = round(time.monotonic() - started, 3)
         finished = Pass(datetime.now(UTC), seconds, full, refitted, verdicts, written, self._unmatched)
         if not self._setup.dry_run:
@@ -137,13 +143,17 @@ class Estimator:
         if self._unsaved and not self._setup.dry_run:
             bookmark = self._tracker.bookmark
             with self._saving:
-                self._checkpoints.save(pack(self._tracker.estimates, self._setup.options, self._run()), bookmark)
+                self._checkpoints.save(
+                    pack(self._tracker.estimates, self._setup.options, self._run()), bookmark
+                )
             self._unsaved = False
 
     def _snapshot(self) -> Snapshot:
         snapshot = self._setup.store.snapshot()
         if behind := [topic for topic, loading in snapshot.loading.items() if loading]:
-            raise Loading(f"Ingest has not caught up on {' and '.join(behind)}. Run `swaygraph ingest --until-idle`.")
+            raise Loading(
+                f"Ingest has not caught up on {' and '.join(behind)}. Run `swaygraph ingest --until-idle`."
+            )
         return snapshot
 
     def _friendships(self) -> pl.DataFrame:
@@ -171,10 +181,17 @@ class Estimator:
         """Start measuring if that is due, and take a finished measurement. Says whether one was taken."""
         estimates, bookmark = self._tracker.estimates, self._tracker.bookmark
         fit, background = estimates.fits.get("cascades"), self._setup.background
-        if fit and bookmark.degrees_due and self._measurement is None and (self._degrees.due or not background):
+        if (
+            fit
+            and bookmark.degrees_due
+            and self._measurement is None
+            and (self._degrees.due or not background)
+        ):
             with self._degrees:
                 executor = background or self._setup.executor
-                self._measurement = _Measurement(estimates.network, fit.links.weight, self._setup.options, executor)
+                self._measurement = _Measurement(
+                    estimates.network, fit.links.weight, self._setup.options, executor
+                )
         measurement = self._measurement
         if measurement is None or (background and not measurement.outcome.done()):
             return False
@@ -190,11 +207,15 @@ class Estimator:
         users, before = estimates.users(), self._published_users
         if before is None:
             none = pl.Series("user", [], pl.String)
-            outsiders = pl.concat([none, *(window.outsiders for window in self._tracker.windows.values())]).unique()
+            outsiders = pl.concat(
+                [none, *(window.outsiders for window in self._tracker.windows.values())]
+            ).unique()
             self._unmatched = len(outsiders) - self._graph.matching(outsiders)
             written = self._graph.publish(estimates.edges(), users, self._run(), None)
         else:
-            targets = np.unique(np.concatenate([np.empty(0, np.int32), *(refit.changed for refit in refits.values())]))
+            targets = np.unique(
+                np.concatenate([np.empty(0, np.int32), *(refit.changed for refit in refits.values())])
+            )
             differs = pl.any_horizontal(users[name].ne_missing(before[name]) for name in users.columns[1:])
             named = estimates.ids.ids.gather(targets)
             written = self._graph.publish(estimates.edges(targets), users.filter(differs), self._run(), named)

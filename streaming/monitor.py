@@ -57,7 +57,9 @@ def serving(health: Health, host: str, port: int) -> Iterator[int]:
     try:
         server = ThreadingHTTPServer((host, port), Handler)
     except OSError as error:
-        raise InputError(f"Cannot serve metrics on {host}:{port}: {error}. Set another metrics_port.") from error
+        raise InputError(
+            f"Cannot serve metrics on {host}:{port}: {error}. Set another metrics_port."
+        ) from error
     threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.1}, daemon=True).start()
     try:
         yield server.server_port

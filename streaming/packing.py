@@ -17,7 +17,10 @@ from swaygraph.streaming.users import Users, digests_of
 
 FORMAT = 1
 _SITE_TYPES: dict[str, type] = {"logins": LoginSite, "cascades": CascadeShared}
-_ESTIMATE_TYPES = dict.fromkeys(LinkEstimates._fields, pl.Float64) | {"evidence": pl.Int32, "published": pl.Boolean}
+_ESTIMATE_TYPES = dict.fromkeys(LinkEstimates._fields, pl.Float64) | {
+    "evidence": pl.Int32,
+    "published": pl.Boolean,
+}
 
 USERS = pl.Schema(
     {"position": pl.Int32, "user": pl.String}

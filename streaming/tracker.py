@@ -64,7 +64,10 @@ class Tracker:
         self._store, self._options, self._covariates = store, replace(options, window=window), covariates
         self.windows: dict[str, Window] = {}
         self._rewired: Ints = _NOBODY
-        self.estimates, self.bookmark = earlier or (Estimates(*index_network(edges, options.direction)), Bookmark())
+        self.estimates, self.bookmark = earlier or (
+            Estimates(*index_network(edges, options.direction)),
+            Bookmark(),
+        )
         if earlier:
             self.rewire(edges)
 
@@ -87,7 +90,9 @@ class Tracker:
             self.bookmark.learned.clear()
         refits = {}
         for kind in (TraceWindow, LoginWindow):
-            clock = snapshot.clocks[kind.topic] and (self._options.window.until or snapshot.clocks[kind.topic])
+            clock = snapshot.clocks[kind.topic] and (
+                self._options.window.until or snapshot.clocks[kind.topic]
+            )
             if clock is None:
                 continue  # no event yet
             frame = Frame(self.estimates.ids, clock, self._options)
@@ -100,7 +105,9 @@ class Tracker:
         self.bookmark.degrees_due |= "cascades" in refits
         return refits
 
-    def _targets(self, kind: type[Window], frame: Frame, snapshot: Snapshot, new: pl.DataFrame | None) -> Ints | None:
+    def _targets(
+        self, kind: type[Window], frame: Frame, snapshot: Snapshot, new: pl.DataFrame | None
+    ) -> Ints | None:
         """Bring the window up to date, and return the users to refit. None asks for a full pass."""
         learned = self.bookmark.learned.get(kind.basis)
         if learned is None or learned.today != frame.today:
@@ -130,7 +137,9 @@ class Tracker:
         self.windows.pop(kind.basis, None)  # first, so that memory never holds two
         with self._store.reached():
             if kind is LoginWindow:
-                window: Window = LoginWindow(frame, self._store.logins(snapshot, frame.first_day), self._covariates())
+                window: Window = LoginWindow(
+                    frame, self._store.logins(snapshot, frame.first_day), self._covariates()
+                )
             else:
                 window = TraceWindow(frame, self._store.traces(snapshot))
         require_a_match([window], "Neo4j")

@@ -83,7 +83,9 @@ class Window(ABC):
     def fit(self, network: Network, executor: Executor) -> Fit[Any]: ...
 
     @abstractmethod
-    def refit(self, fit: Fit[Any], network: Network, targets: Ints, clock: datetime, executor: Executor) -> Ints:
+    def refit(
+        self, fit: Fit[Any], network: Network, targets: Ints, clock: datetime, executor: Executor
+    ) -> Ints:
         """Refit the links into these users in place. Returns those whose edges have changed."""
 
 
@@ -149,7 +151,9 @@ class LoginWindow(Window):
     def refit(
         self, fit: estimate.LoginFit, network: Network, targets: Ints, clock: datetime, executor: Executor
     ) -> Ints:
-        return estimate.refit_logins(fit, network, self.activity, targets, self.frame.options.logins, executor)
+        return estimate.refit_logins(
+            fit, network, self.activity, targets, self.frame.options.logins, executor
+        )
 
     @property
     def _closed(self) -> pl.Expr:
@@ -185,7 +189,9 @@ class TraceWindow(Window):
         self._rhythm = {}
         if frame.clock and not self.stepwise:
             known = users != OUTSIDER
-            self._rhythm = adoption_rhythm(len(frame.users.ids), users[known], when[known], frame.clock.timestamp())
+            self._rhythm = adoption_rhythm(
+                len(frame.users.ids), users[known], when[known], frame.clock.timestamp()
+            )
 
     @property
     def shape(self) -> str:
@@ -203,7 +209,9 @@ class TraceWindow(Window):
         self.traces = self.traces.extended(*self._arrays(rows))
         self.events += len(rows)
         cascades = rows["cascade"].unique()
-        self._alive = pl.concat([self._alive, cascades.filter(~cascades.is_in(self._alive.implode()))], rechunk=True)
+        self._alive = pl.concat(
+            [self._alive, cascades.filter(~cascades.is_in(self._alive.implode()))], rechunk=True
+        )
 
     def fit(self, network: Network, executor: Executor) -> estimate.CascadeFit:
         clock = _seconds(self.frame.clock)
@@ -228,7 +236,9 @@ class TraceWindow(Window):
     def _unexpired(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         window, time = self.frame.options.window, pl.col("time")
         if window.until:  # a step's time is only when it was sent
-            rows = rows.filter(pl.col("step").is_not_null() | (time.dt.epoch("us") < window.until.timestamp() * 1e6))
+            rows = rows.filter(
+                pl.col("step").is_not_null() | (time.dt.epoch("us") < window.until.timestamp() * 1e6)
+            )
         if window.trace_days is None or self.frame.clock is None:
             return rows
         oldest = (self.frame.clock - timedelta(window.trace_days)).timestamp() * 1e6
@@ -237,7 +247,11 @@ class TraceWindow(Window):
 
     def _arrays(self, rows: pl.DataFrame) -> tuple[Digests, Ints, Floats]:
         when = rows["step"].cast(pl.Float64) if self.stepwise else rows["time"].dt.epoch("us") / 1e6
-        return digests_of(rows["cascade"]), self.frame.users.positions(rows["user"]), when.to_numpy(writable=True)
+        return (
+            digests_of(rows["cascade"]),
+            self.frame.users.positions(rows["user"]),
+            when.to_numpy(writable=True),
+        )
 
 
 def _seconds(clock: datetime | None) -> float:

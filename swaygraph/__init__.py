@@ -22,7 +22,16 @@ _HOMES = {
     "spread": "reach",
 }
 
-__all__ = ["InputError", "Result", "SwaygraphError", "fit", "influence_degree", "select_seeds", "simulate", "spread"]
+__all__ = [
+    "InputError",
+    "Result",
+    "SwaygraphError",
+    "fit",
+    "influence_degree",
+    "select_seeds",
+    "simulate",
+    "spread",
+]
 
 
 def __getattr__(name: str) -> Any:

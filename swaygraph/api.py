@@ -65,7 +65,9 @@ def fit(
         return fit_tables(sources, chosen.estimate, chosen.read, executor)
 
 
-def fit_tables(sources: Mapping[str, Source], options: EstimateOptions, read: ReadOptions, executor: Executor) -> Result:
+def fit_tables(
+    sources: Mapping[str, Source], options: EstimateOptions, read: ReadOptions, executor: Executor
+) -> Result:
     sources = {name: source for name, source in sources.items() if source is not None}
     if not sources.keys() & {"logins", "traces"}:
         raise InputError("There is no activity to learn from. Give logins, traces or both.")
@@ -99,7 +101,10 @@ class _Reader:
     def table(self, name: str) -> pl.DataFrame:
         read_table = getattr(tables, "read_traits" if name == "users" else f"read_{name}")
         table = read_table(self._sources[name], self._read, self._options.window.time_zone)
-        self.accounts[name] = {"rows": len(table.frame) + sum(table.dropped.values()), "leftOut": dict(table.dropped)}
+        self.accounts[name] = {
+            "rows": len(table.frame) + sum(table.dropped.values()),
+            "leftOut": dict(table.dropped),
+        }
         if name == "edges":
             self.id_type = table.id_type
         frame: pl.DataFrame = table.frame

@@ -47,7 +47,9 @@ def _cluster(address: str, progress: Progress | None) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError('The setting scheduler needs Dask. Install the extra: pip install ".[dask]".') from error
+        raise InputError(
+            'The setting scheduler needs Dask. Install the extra: pip install ".[dask]".'
+        ) from error
     try:
         client = Client(address, timeout=_CLUSTER_WAIT_SECONDS, set_as_default=False)
         client.wait_for_workers(1, timeout=_CLUSTER_WAIT_SECONDS)

@@ -24,10 +24,14 @@ from swaygraph.streaming.store import Store
 _PART = "estimate"
 _LONGEST_PAUSE_SECONDS = 10
 
-_PASS_SECONDS = Histogram("swaygraph_pass_seconds", "Duration of passes", ["kind"], buckets=(0.1, 1, 5, 60, 1200))
+_PASS_SECONDS = Histogram(
+    "swaygraph_pass_seconds", "Duration of passes", ["kind"], buckets=(0.1, 1, 5, 60, 1200)
+)
 _LAST_PASS = Gauge("swaygraph_last_pass_timestamp_seconds", "When the last pass ended")
 _REFITTED = Counter("swaygraph_links_refitted", "Links refitted", ["basis"])
-_WRITTEN = Counter("swaygraph_neo4j_writes", "Edges created, updated and deleted, and users changed", ["kind"])
+_WRITTEN = Counter(
+    "swaygraph_neo4j_writes", "Edges created, updated and deleted, and users changed", ["kind"]
+)
 _UNMATCHED = Gauge("swaygraph_unmatched_users", "Users who have events but no node")
 _LEADER = Gauge("swaygraph_lease_held", "1 while this estimator holds the lease")
 _FAILURES = Counter("swaygraph_estimator_failures", "Passes that failed and were tried again")
@@ -39,7 +43,9 @@ class _Stopped(Exception):
     """Cuts a long pass short. Nothing of it has been kept."""
 
 
-def estimate_once(options: ServiceOptions, executor: Executor, *, full: bool = False, dry_run: bool = False) -> Pass | None:
+def estimate_once(
+    options: ServiceOptions, executor: Executor, *, full: bool = False, dry_run: bool = False
+) -> Pass | None:
     """One pass, or None if the store has no events."""
     with open_destination(options.graph, executor.progress, dry_run=dry_run) as graph:
         if not dry_run:
@@ -54,7 +60,9 @@ def estimate_once(options: ServiceOptions, executor: Executor, *, full: bool = F
 class Service:
     """Waits out every failure that the user can mend while it runs, and says so in its health."""
 
-    def __init__(self, options: ServiceOptions, stop: threading.Event, health: Health, *, full: bool = False) -> None:
+    def __init__(
+        self, options: ServiceOptions, stop: threading.Event, health: Health, *, full: bool = False
+    ) -> None:
         self._options, self._stop, self._health, self._full = options, stop, health, full
         self._failures, self._waiting_for = 0, ""
 
@@ -104,7 +112,9 @@ class Service:
     def _pass(self, estimator: Estimator) -> None:
         if finished := estimator.step():
             _measure(finished)
-            log.info("pass", seconds=finished.seconds, full=finished.full, **finished.refitted, **finished.written)
+            log.info(
+                "pass", seconds=finished.seconds, full=finished.full, **finished.refitted, **finished.written
+            )
             for basis in finished.full:
                 log.info("learned", basis=basis, verdict=finished.verdicts.get(basis))
         self._full, self._waiting_for = False, ""
@@ -143,7 +153,9 @@ def run_together(
         ingesting.result()
 
 
-def _setup(options: ServiceOptions, executor: Executor, background: Executor | None, *, dry_run: bool = False) -> Setup:
+def _setup(
+    options: ServiceOptions, executor: Executor, background: Executor | None, *, dry_run: bool = False
+) -> Setup:
     return Setup(
         store=Store(options.store, options.estimate.window),
         options=options.estimate,

@@ -80,4 +80,6 @@ def _as_time(name: str, value: date | str | float) -> datetime:
         epoch = float(text)
         return datetime.fromtimestamp(epoch / 1000 if epoch >= _EPOCH_MILLISECONDS_FROM else epoch, UTC)
     except (ValueError, OverflowError) as error:
-        raise InputError(f"The setting {name} is {text!r}. Use ISO 8601, like 2025-04-03T09:30:00Z.") from error
+        raise InputError(
+            f"The setting {name} is {text!r}. Use ISO 8601, like 2025-04-03T09:30:00Z."
+        ) from error

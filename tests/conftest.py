@@ -74,3 +74,12 @@ def neo4j_variables(docker_answers, tmp_path_factory):
             "NEO4J_PASSWORD": container.password,
             "NEO4J_DATABASE": "neo4j",
         }
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a test that lacks its server or program fails."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped, which CI does not allow: {report.longrepr}"
+    return report

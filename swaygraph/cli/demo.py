@@ -11,7 +11,9 @@ from swaygraph.compute import ComputeOptions
 
 
 @click.command()
-@click.option("--users", type=click.IntRange(min=100), default=3000, show_default=True, help="The size of the site.")
+@click.option(
+    "--users", type=click.IntRange(min=100), default=3000, show_default=True, help="The size of the site."
+)
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Another seed gives another site.")
 @click.option(
     "--out",

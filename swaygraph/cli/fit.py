@@ -18,8 +18,12 @@ from swaygraph.streaming.estimate_options import EstimateOptions
 @click.option("--edges", required=True, metavar="FILE", help="Friendships: source, target.")
 @click.option("--logins", metavar="FILE", help="Log-ins: user, time, and perhaps count.")
 @click.option("--traces", metavar="FILE", help="Cascades: cascade, user, and time or step.")
-@click.option("--users", metavar="FILE", help="Traits of users, for the profile regression and targeting table.")
-@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
+@click.option(
+    "--users", metavar="FILE", help="Traits of users, for the profile regression and targeting table."
+)
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."
+)
 @click.option("--all-links", is_flag=True, help="Write every link, with a published column.")
 @click.option("--report/--no-report", default=True, help="Write report.html too.")
 @click.option("--write", is_flag=True, help="Also publish to Neo4j.")
@@ -54,7 +58,9 @@ def fit(
             write_report(result, out / "report.html", executor)
         say(f"Wrote {out}.")
         if write:
-            describe_writes(destination.publish(result.estimates.edges(), result.estimates.users(), result.run))
+            describe_writes(
+                destination.publish(result.estimates.edges(), result.estimates.users(), result.run)
+            )
 
 
 def describe_run(run: dict[str, Any]) -> None:
@@ -70,7 +76,9 @@ def describe_run(run: dict[str, Any]) -> None:
             click.echo(f"{basis}: {run[basis]['edges']:,} edges from {window['events']:,} events{days}.")
             click.echo(f"  {run[basis]['verdict']}")
         elif topic in run.get("input", {}):
-            click.echo(f"{basis}: no edges, as the window holds no event. Check --until and the window's length.")
+            click.echo(
+                f"{basis}: no edges, as the window holds no event. Check --until and the window's length."
+            )
 
 
 def describe_writes(written: dict[str, int], heading: str = "Neo4j") -> None:

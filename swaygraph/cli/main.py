@@ -11,7 +11,19 @@ import click
 from swaygraph.core.errors import InputError, SwaygraphError
 from swaygraph.settings import require_known
 
-_MODULES = ("demo", "fit", "simulate", "servers", "graph", "stream", "service", "operations", "spread", "logins", "report")
+_MODULES = (
+    "demo",
+    "fit",
+    "simulate",
+    "servers",
+    "graph",
+    "stream",
+    "service",
+    "operations",
+    "spread",
+    "logins",
+    "report",
+)
 _SETTINGS_FILE = Path("swaygraph.toml")
 
 
@@ -23,7 +35,9 @@ class _Swaygraph(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Swaygraph, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Swaygraph, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(package_name="swaygraph")
 @click.option(
     "--config",

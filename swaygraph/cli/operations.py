@@ -68,7 +68,9 @@ def _ids_match(found: int, sampled: int, example: str, options: GraphOptions) ->
 
 @click.command()
 @click.argument("users", nargs=-1, required=True)
-@click.option("--lift", is_flag=True, help="Take these users off the suppression list, so that new events count.")
+@click.option(
+    "--lift", is_flag=True, help="Take these users off the suppression list, so that new events count."
+)
 @with_options(location=StoreOptions, options=GraphOptions)
 def forget(users: tuple[str, ...], lift: bool, location: StoreOptions, options: GraphOptions) -> None:
     """Erase people from the store, the estimates and what swaygraph wrote to Neo4j."""
@@ -81,7 +83,9 @@ def forget(users: tuple[str, ...], lift: bool, location: StoreOptions, options: 
     configure_logs()
     store, ids = Store.existing(location), pl.Series(users)
     if store is None:
-        raise InputError(f"There is no store at {location.store}. Set SWAYGRAPH_STORE to that of the service.")
+        raise InputError(
+            f"There is no store at {location.store}. Set SWAYGRAPH_STORE to that of the service."
+        )
     if lift:
         store.lift(users)
         click.echo("Their new events count again. What was erased stays erased.")
@@ -97,9 +101,13 @@ def forget(users: tuple[str, ...], lift: bool, location: StoreOptions, options: 
         with open_destination(options) as graph:
             removed = graph.publisher.erase(ids)
     except SwaygraphError as error:
-        raise SwaygraphError(f"Their edges are still in Neo4j. Run this again once it answers. {error}") from error
+        raise SwaygraphError(
+            f"Their edges are still in Neo4j. Run this again once it answers. {error}"
+        ) from error
     click.echo(f"Removed {removed.edges:,} edges and the properties of {removed.users:,} users from Neo4j.")
-    click.echo("Kafka's copy of their messages, their node in Neo4j, and files and reports are yours to delete.")
+    click.echo(
+        "Kafka's copy of their messages, their node in Neo4j, and files and reports are yours to delete."
+    )
 
 
 COMMANDS: list[click.Command] = [status, doctor, forget]

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Run one pass and count what it would write.")
 @click.option("--json", "as_json", is_flag=True, help="With --once or --dry-run, print the pass as JSON.")
 @with_options(options=ServiceOptions, monitor=MonitorOptions)
-def estimate(once: bool, full: bool, dry_run: bool, as_json: bool, options: ServiceOptions, monitor: MonitorOptions) -> None:
+def estimate(
+    once: bool, full: bool, dry_run: bool, as_json: bool, options: ServiceOptions, monitor: MonitorOptions
+) -> None:
     """Keep the influence in Neo4j in step with the store."""
     if not (once or dry_run):
         with running(monitor) as (stop, health):
@@ -41,7 +43,9 @@ def estimate(once: bool, full: bool, dry_run: bool, as_json: bool, options: Serv
     elif finished:
         _describe(finished, "Dry run, not written" if dry_run else "Neo4j")
     else:
-        click.echo(f"The store {options.store.store} has no events, so Neo4j is left as it is. Run `swaygraph ingest`.")
+        click.echo(
+            f"The store {options.store.store} has no events, so Neo4j is left as it is. Run `swaygraph ingest`."
+        )
 
 
 def _describe(finished: "Pass", heading: str) -> None:

@@ -45,11 +45,17 @@ class Demo:
     def __init__(self, users: int, seed: int, out: Path, executor: Executor, *, live: bool) -> None:
         self._out, self._executor, self._live = out, executor, live
         days = _HISTORY_DAYS + live * _LIVE_DAYS
-        self._site = simulate(users, days=days, adoptions=round(users * days * _ADOPTIONS_PER_USER_AND_DAY), seed=seed)
+        self._site = simulate(
+            users, days=days, adoptions=round(users * days * _ADOPTIONS_PER_USER_AND_DAY), seed=seed
+        )
         self._now = self._site.logins.select(pl.max("time")).item() - timedelta(live * _LIVE_DAYS)
         self._history = _events(self._site, pl.col("time") <= self._now)
         counts = [len(table) for table in (self._site.edges, *self._history.values())]
-        say("Simulated {:,} users with {:,} friendships, {:,} log-in and {:,} trace events.".format(users, *counts))
+        say(
+            "Simulated {:,} users with {:,} friendships, {:,} log-in and {:,} trace events.".format(
+                users, *counts
+            )
+        )
 
     def run(self) -> None:
         with tempfile.TemporaryDirectory(prefix="swaygraph-demo-") as folder:
@@ -73,7 +79,7 @@ class Demo:
             with ThreadPoolExecutor() as pool:
                 loading = pool.submit(load_graph, graph, self._site.edges)
                 send(stream, **self._history)
-                ingest(stream, until_idle=True, stop=threading.Event(), health=Health())
+                ingest(stream, until_idle=True)
                 loading.result()
             say("Estimating influence, and writing it to Neo4j.")
             estimate_once(service, self._executor)
@@ -100,7 +106,9 @@ class Demo:
 
     def _keep_streaming(self, stream: IngestOptions, service: ServiceOptions) -> None:
         graph = service.graph
-        click.echo(f"\nNeo4j is at {graph.neo4j_uri}, user {graph.neo4j_username}, password {graph.neo4j_password}")
+        click.echo(
+            f"\nNeo4j is at {graph.neo4j_uri}, user {graph.neo4j_username}, password {graph.neo4j_password}"
+        )
         click.echo("The site goes on, and its edges follow. Ctrl-C stops everything and cleans up.")
         stop = threading.Event()
         with ThreadPoolExecutor() as pool:
@@ -108,7 +116,10 @@ class Demo:
             try:
                 while not stop.wait(3):
                     since, self._now = self._now, self._now + 3 * _SITE_TIME_PER_SECOND
-                    send(stream, **_events(self._site, pl.col("time").is_between(since, self._now, closed="right")))
+                    send(
+                        stream,
+                        **_events(self._site, pl.col("time").is_between(since, self._now, closed="right")),
+                    )
             except KeyboardInterrupt:
                 say("\nStopping.")
             finally:
@@ -119,7 +130,10 @@ class Demo:
 def score(found: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
     """Precision and recall of published edges, by basis."""
     keys = ["basis", "source", "target"]
-    flagged = [table.select(*keys, pl.lit(True).alias(name)) for name, table in (("found", found), ("planted", truth))]
+    flagged = [
+        table.select(*keys, pl.lit(True).alias(name))
+        for name, table in (("found", found), ("planted", truth))
+    ]
     right = (pl.col("found") & pl.col("planted")).sum()
     return (
         flagged[0]

@@ -53,7 +53,9 @@ class JavaServer(ABC):
     @property
     def ports(self) -> dict[str, int]:
         """Free when first asked for, and the same from then on."""
-        chosen = self.remembered("ports.json", lambda: msgspec.json.encode(_free_ports(self.port_names)).decode())
+        chosen = self.remembered(
+            "ports.json", lambda: msgspec.json.encode(_free_ports(self.port_names)).decode()
+        )
         return msgspec.json.decode(chosen, type=dict[str, int])
 
     @property
@@ -102,9 +104,13 @@ class JavaServer(ABC):
     def run_tool(self, *arguments: str, environment: dict[str, str] | None = None) -> None:
         """Run one of the server's own command-line tools."""
         command = [*self._java(), "-XX:TieredStopAtLevel=1", *arguments]
-        outcome = subprocess.run(command, env=os.environ | (environment or {}), capture_output=True, text=True)
+        outcome = subprocess.run(
+            command, env=os.environ | (environment or {}), capture_output=True, text=True
+        )
         if outcome.returncode:
-            raise SwaygraphError(f"Setting up {self.name} failed:\n{(outcome.stdout + outcome.stderr)[-2000:]}")
+            raise SwaygraphError(
+                f"Setting up {self.name} failed:\n{(outcome.stdout + outcome.stderr)[-2000:]}"
+            )
 
     def _java(self) -> list[str]:
         java = shutil.which("java", path=self.java_home and str(Path(self.java_home, "bin")))
@@ -117,7 +123,12 @@ class JavaServer(ABC):
         command = [*self._java(), *self.configure()]
         with (self.folder / "server.log").open("ab") as log:
             process = psutil.Popen(
-                command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         identity = _Identity(process.pid, process.create_time())
         (self.folder / "process.json").write_bytes(msgspec.json.encode(identity))
@@ -130,4 +141,6 @@ class JavaServer(ABC):
 
 def _free_ports(names: Sequence[str]) -> dict[str, int]:
     with ExitStack() as held:
-        return {name: held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for name in names}
+        return {
+            name: held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for name in names
+        }

@@ -48,7 +48,9 @@ def sample_sets(against: Links, along: Links, seeds: Indices, roots: Roots, *key
     while roots_left:
         words, entries, roots_left = _fill(against, walk, roots, first_lane, buffer)
         first_lane += words * LANES
-        chunks.append(Chunk(buffer.lengths[:words].copy(), buffer.users[:entries].copy(), buffer.lanes[:entries].copy()))
+        chunks.append(
+            Chunk(buffer.lengths[:words].copy(), buffer.users[:entries].copy(), buffer.lanes[:entries].copy())
+        )
     return Sample(chunks, reached, walk.work)
 
 
@@ -94,7 +96,9 @@ class Cover:
     def __init__(self, chunks: list[Chunk], size: int) -> None:
         lengths, users, lanes = (np.concatenate(column) for column in zip(*chunks, strict=True))
         offsets = np.concatenate(([0], np.cumsum(lengths)))
-        by_user = sparse.csr_array((lanes, users, offsets.astype(np.int32)), shape=(len(lengths), size)).tocsc()
+        by_user = sparse.csr_array(
+            (lanes, users, offsets.astype(np.int32)), shape=(len(lengths), size)
+        ).tocsc()
         self._by_word = _Rows(offsets, users, lanes)
         self._by_user = _Rows(by_user.indptr.astype(np.int64), by_user.indices, by_user.data)
         self._covered = np.zeros(len(lengths), np.uint64)

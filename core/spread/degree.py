@@ -125,7 +125,9 @@ def _sample(batch: _Batch) -> _Sums:
     return sums
 
 
-def _estimate(matrix: sparse.csc_array, sums: _Sums, passes: float, influencers: Bools) -> tuple[Degrees, float, float]:
+def _estimate(
+    matrix: sparse.csc_array, sums: _Sums, passes: float, influencers: Bools
+) -> tuple[Degrees, float, float]:
     """The degrees so far, and the relative error that the target applies to."""
     estimates = balanced(matrix, sums.hits, sums.blocked, passes)
     mean, error = mean_at_zero(estimates, sums.anchor_excess)

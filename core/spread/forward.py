@@ -1,7 +1,7 @@
 """The reach of given seeds, by simulating their cascades."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Campaign(NamedTuple):
     audience: Bools
     """The users who count."""
 
+    @classmethod
+    def at_once(cls, links: Links, seeds: Indices, audience: Bools) -> Self:
+        return cls(links, seeds, np.array([len(seeds)]), audience)
+
 
 class Reach(NamedTuple):
     """For each stage, the expected users that it adds and the total so far, with standard errors."""
@@ -53,6 +57,8 @@ class _Batch(NamedTuple):
 
 def reach(campaign: Campaign, relative_error: float, executor: Executor, *keys: int) -> Reach:
     """Simulate until the whole campaign's spread has this relative standard error."""
+    if not len(campaign.stage_ends):
+        return Reach(*np.zeros((4, 0)))
     pilot = simulate(campaign, LANES, *keys, 0)
     words = max(_FEWEST_WORDS_IN_PART, _LEAST_WORK // (_PARTS * (pilot.work + LANES)))
     totals = np.empty((0, len(campaign.stage_ends)))

@@ -48,9 +48,11 @@ def make_plan(against: Links, along: Links, *keys: int) -> Plan:
     work_a_set = survey.large_work[REST] / max(shares[REST] * paused[REST], 1)
     kept_shares, work = _kept_shares(against, roots, design, work_a_set, keys)
 
-    campaign = Campaign(along, anchors, np.array([len(anchors)]), np.ones(size, np.bool_))
+    campaign = Campaign.at_once(along, anchors, np.ones(size, np.bool_))
     cascades = _FORWARD_WORK * work * _PILOT_CASCADES / simulate(campaign, _PILOT_CASCADES, *keys).work
-    return Plan(against, design._replace(kept_shares=kept_shares), campaign, cascades, work * (1 + _FORWARD_WORK))
+    return Plan(
+        against, design._replace(kept_shares=kept_shares), campaign, cascades, work * (1 + _FORWARD_WORK)
+    )
 
 
 def _pilot_shares(paused: Longs) -> Floats:

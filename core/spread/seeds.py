@@ -18,7 +18,7 @@ from swaygraph.core.spread.walk import LANES, Roots
 
 _FIRST_SETS = 256
 _PARTS = 16
-_NOISE_SHARE = 0.02
+_NOISE_SHARE = 0.03
 """The sum of the gains' standard errors, as a share of the spread. Far less than this is lost."""
 _LEAST_WORK = 500_000
 _MOST_WORK = 5e7, 20
@@ -64,13 +64,15 @@ def choose_seeds(problem: Problem, executor: Executor, *keys: int) -> Indices:
     With unequal costs, choosing by gain for the money can fail badly, and so can choosing by gain.
     The better of the two cannot.
     """
+    if not problem.candidates.any():
+        return np.zeros(0, np.uint32)
     plain = _choose(problem, np.ones_like(problem.costs), executor, (*keys, 1))
-    if math.isinf(problem.budget) or problem.costs.min() == problem.costs.max():
+    if math.isinf(problem.budget) or np.ptp(problem.costs[problem.candidates]) == 0:
         return plain
     thrifty = _choose(problem, np.maximum(problem.costs, 1e-12 * problem.costs.max()), executor, (*keys, 2))
 
     def spread_of(seeds: Indices) -> float:
-        campaign = Campaign(problem.along, seeds, np.array([len(seeds)]), problem.audience)
+        campaign = Campaign.at_once(problem.along, seeds, problem.audience)
         return float(reach(campaign, _COMPARISON_ERROR, executor, *keys, 3).spread[-1])
 
     return max(thrifty, plain, key=spread_of)
@@ -93,7 +95,7 @@ def _choose(problem: Problem, prices: Floats, executor: Executor, keys: tuple[in
         if not picks or wanted <= 1 or affordable < 2:
             return np.array(settled + [pick.user for pick in picks], np.uint32)
         settled += [pick.user for pick in newly_settled]
-        sets = math.ceil(sets * min(1.5 * wanted, _growth_limit(picks, newly_settled), affordable))
+        sets = math.ceil(sets * min(1.3 * wanted, _growth_limit(picks, newly_settled), affordable))
 
 
 def _settling(picks: list[_Pick]) -> list[_Pick]:
@@ -109,7 +111,12 @@ def _growth_limit(picks: list[_Pick], newly_settled: list[_Pick]) -> float:
 
 
 def _sample(
-    problem: Problem, settled: list[int], audience: Indices, sets: int, executor: Executor, keys: tuple[int, ...]
+    problem: Problem,
+    settled: list[int],
+    audience: Indices,
+    sets: int,
+    executor: Executor,
+    keys: tuple[int, ...],
 ) -> Sample:
     parts = min(_PARTS, sets // LANES)
     roots = Roots(audience, sets / (parts * len(audience)))

@@ -251,7 +251,9 @@ def _try_every_link(walk: Walk, neighbours: Indices, chances: Chances, lanes: np
 
 
 @helper
-def _try_by_jumps(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64, mean_jump: float) -> None:
+def _try_by_jumps(
+    walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64, mean_jump: float
+) -> None:
     """Visit each link with probability 1 / mean_jump, and multiply its chance by mean_jump."""
     jump_scale = 1 / math.log1p(-1 / mean_jump)
     link = int(math.log(draw_uniform(walk)) * jump_scale)
@@ -270,7 +272,9 @@ def _tally_blocked(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.
     for link in range(np.uint64(first), np.uint64(len(neighbours)), np.uint64(stride)):
         user = neighbours[link]
         if walk.reached[user]:
-            walk.users[user].blocked += stride * np.int64(chances[link]) * count_bits(lanes & walk.users[user].member)
+            walk.users[user].blocked += (
+                stride * np.int64(chances[link]) * count_bits(lanes & walk.users[user].member)
+            )
     walk.counts[WORK] += min(len(neighbours), _MOST_LINKS_SCANNED) // _SCANS_IN_A_VISIT
 
 

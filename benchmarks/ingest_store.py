@@ -20,7 +20,7 @@ from swaygraph.streaming.table import LOG_RETENTION, Edit
 from swaygraph.streaming.window_options import WindowOptions
 
 FIRST_DAY, DAYS, ACTIVE_SHARE = date(2025, 1, 1), 91, 0.66
-COMMITS_A_SECOND = 2
+COMMITS_A_SECOND = 2.5
 
 
 def append(store, users, day):
@@ -50,9 +50,14 @@ def forget(store, _):
 
 
 def commit_until_the_log_is_longest(store, _):
-    commits = int((LOG_RETENTION + TIDY_EVERY).total_seconds()) * COMMITS_A_SECOND
-    seconds = [timed(append, store, np.arange(1000), DAYS).seconds for _ in range(commits)]
-    return f"{commits:,} commits, from {1000 * np.mean(seconds[:100]):.0f} to {1000 * np.mean(seconds[-100:]):.0f} ms"
+    commits = int((LOG_RETENTION + TIDY_EVERY).total_seconds() * COMMITS_A_SECOND)
+    seconds = []
+    for number in range(1, commits + 1):
+        seconds.append(timed(append, store, np.arange(1000), DAYS).seconds)
+        if number < commits and number % (TIDY_EVERY.total_seconds() * COMMITS_A_SECOND) == 0:
+            store.tidy()  # it merges the files, and the log is too young to be cut
+    first, last = 1000 * np.mean(seconds[:100]), 1000 * np.mean(seconds[-100:])
+    return f"{commits:,} commits, from {first:.0f} to {last:.0f} ms"
 
 
 def tidy(store, _):

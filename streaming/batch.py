@@ -11,10 +11,10 @@ import polars as pl
 from swaygraph.streaming.clock import CONFIRMING_EVENTS, latest
 from swaygraph.streaming.erasure import Suppression
 from swaygraph.streaming.events import EventReader, Message, Rejection
+from swaygraph.streaming.journal import File
 from swaygraph.streaming.ledger import Counts, Ledger
 from swaygraph.streaming.schemas import EVENT, REJECTED, STREAMS, daily, day_of
 from swaygraph.streaming.store import Store
-from swaygraph.streaming.table import File
 
 
 @dataclass
@@ -31,14 +31,14 @@ class Batch:
         self.starts = dict(starts)
         self.size = 0
         self._stream, self._reader = stream, reader
-        self._rows: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
+        self._events: dict[int, list[pl.DataFrame]] = defaultdict(list)
         self._rejections: list[tuple[Any, ...]] = []
 
     def add(self, partition: int, messages: list[Message]) -> None:
         now = datetime.now(UTC)
-        rows, rejections = self._reader.read(messages, now)
+        events, rejections = self._reader.read(messages, now)
         self.size += len(messages)
-        self._rows[partition] += rows
+        self._events[partition].append(events)
         self._rejections += [(partition, now, *rejection) for rejection in rejections]
 
     def follows(self, ledger: Ledger) -> bool:
@@ -47,12 +47,11 @@ class Batch:
 
     def write(self, store: Store, ledger: Ledger, suppression: Suppression) -> Written:
         table, written, kept = store.tables[self._stream], Written(), []
-        for number, rows in self._rows.items():
-            events = self._reader.frame(rows)
-            if suppression.entries:
-                events = events.remove(suppression.covers(events["user"]))
+        for number, parts in self._events.items():
+            read = pl.concat(parts)
+            events = read.filter(~suppression.covers(read["user"]))
             late = self._count_late(store, events, ledger, number)
-            written.counts.add(Counts(events.height - late, late, suppressed=len(rows) - events.height))
+            written.counts.add(Counts(events.height - late, late, suppressed=read.height - events.height))
             written.latest[number] = latest(events["time"])
             kept.append(events)
         if kept:

@@ -62,23 +62,17 @@ class EventReader:
         self._row = self._login if stream == "logins" else self._trace
         self._latest = 0.0
 
-    def read(
-        self, messages: Iterable[Message], now: datetime
-    ) -> tuple[list[tuple[Any, ...]], list[Rejection]]:
-        """Each message becomes one row for `frame`, or one rejection."""
+    def read(self, messages: Iterable[Message], now: datetime) -> tuple[pl.DataFrame, list[Rejection]]:
+        """Each message becomes one row or one rejection."""
         self._latest = (now + FUTURE_TOLERANCE).timestamp()
-        rows, rejections = [], []
+        rows, rejections, schema = [], [], _COLUMNS[self._stream]
         for message in messages:
             try:
                 rows.append(self._row(self._decode(message.value), message))
             except (NotAnEventError, msgspec.ValidationError) as problem:
                 rejections.append(Rejection(message.offset, str(problem), _as_text(message.value)))
-        return rows, rejections
-
-    def frame(self, rows: list[tuple[Any, ...]]) -> pl.DataFrame:
-        schema = _COLUMNS[self._stream]
-        frame = pl.DataFrame({name: [row[at] for row in rows] for at, name in enumerate(schema)}, schema)
-        return frame.with_columns((pl.col("time") * 1e6).round().cast(pl.Int64).cast(TIME))
+        events = pl.DataFrame({name: [row[at] for row in rows] for at, name in enumerate(schema)}, schema)
+        return events.with_columns((events["time"] * 1e6).round().cast(pl.Int64).cast(TIME)), rejections
 
     def _decode(self, value: bytes | None) -> Any:
         if not value:

@@ -7,13 +7,13 @@ import structlog
 
 from swaygraph.core.errors import UnavailableError
 from swaygraph.streaming.broker import open_cluster
+from swaygraph.streaming.garbage import collector_paused
 from swaygraph.streaming.intake import Intake
 from swaygraph.streaming.membership import Member, joined
 from swaygraph.streaming.monitor import Health
 from swaygraph.streaming.options import IngestOptions
 from swaygraph.streaming.store import TIDY_EVERY, Store
 
-_COMMIT_SECONDS = {"traces": 0.5, "logins": 2.0}  # a log-in counts only once its day has closed
 _RETRY_SECONDS = 1.0
 _UNTIL_IDLE_PATIENCE_SECONDS = 60
 _PROGRESS_SECONDS = 5
@@ -75,16 +75,15 @@ class _Consumer:
     def _consume(self, member: Member, store: Store) -> None:
         intakes = self._intakes.values()
         while not self._stop.is_set():
-            polled = member.poll()
+            with collector_paused():
+                drained = self._read(member)
             if member.rebalancing:
                 continue
             if member.take_assignment():
                 for intake in intakes:
                     intake.rewind(member)
                 log.info("reading", partitions={topic: member.partitions(topic) for topic in self._intakes})
-            for key, messages in polled.items():
-                self._intakes[key.topic].batch.add(key.partition, messages)
-            if due := self._due(drained=not polled):
+            if due := self._due(drained=drained):
                 for intake in due:
                     intake.commit(member)
                 self._keep_house(store)
@@ -94,9 +93,16 @@ class _Consumer:
             for intake in intakes:
                 intake.commit(member)
 
+    def _read(self, member: Member) -> bool:
+        """Add one poll's messages to the batches. True if there were none."""
+        polled = member.poll()
+        for key, messages in polled.items():
+            self._intakes[key.topic].batch.add(key.partition, messages)
+        return not polled
+
     def _due(self, *, drained: bool) -> list[Intake]:
         intakes, now = list(self._intakes.values()), time.monotonic()
-        due = [intake for intake in intakes if now - intake.committed_at >= _COMMIT_SECONDS[intake.stream]]
+        due = [intake for intake in intakes if now >= intake.due_at]
         perhaps_done = drained and (due or any(intake.batch.size for intake in intakes))
         return intakes if self._until_idle and perhaps_done else due
 

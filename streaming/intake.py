@@ -18,6 +18,8 @@ from swaygraph.streaming.options import IngestOptions
 from swaygraph.streaming.store import Store
 from swaygraph.streaming.table import Edit
 
+_COMMIT_SECONDS = {"traces": 0.4, "logins": 2.0}  # a log-in counts only once its day has closed
+_LONGEST_PAUSE_SECONDS = 3
 _BACKLOG_AFTER_SECONDS = 5
 _STALL_SESSIONS = 3
 _WARN_EVERY_SECONDS = 60
@@ -45,7 +47,7 @@ class Intake:
         self._accept_gap = options.accept_gap
         self._table.commit(self._adopt_topic)
         self._seen = deque([(float("-inf"), self.topic.ends)])  # what waits at the start is a backlog
-        self.committed_at = time.monotonic()
+        self.due_at = time.monotonic() + _COMMIT_SECONDS[stream]
 
     @property
     def lag(self) -> int:
@@ -63,6 +65,7 @@ class Intake:
         self._moved = dict.fromkeys(starts, time.monotonic())
 
     def commit(self, member: Member) -> None:
+        started = time.monotonic()
         self._look_at_topic()  # after reading and before storing, so that a re-created topic is never stored
         reached = {number: member.position(self.topic.name, number) for number in self.batch.starts}
         if reached == self.batch.starts:
@@ -70,7 +73,9 @@ class Intake:
         else:
             with _COMMITS.labels(self.stream).time():
                 self._store_batch(member, reached)
-        self.committed_at = time.monotonic()
+        # Where commits are slow they come less often, to leave time for reading and for other consumers.
+        pause = min(2 * (time.monotonic() - started), _LONGEST_PAUSE_SECONDS)
+        self.due_at = time.monotonic() + max(pause, _COMMIT_SECONDS[self.stream])
         _LAG.labels(self.stream).set(self.lag)
         self._require_progress(reached)
 

@@ -126,7 +126,7 @@ class Location:
         raise InputError(f"{self.uri} ignores If-None-Match, so commits could be lost. Use other storage.")
 
     def remove_unfinished(self, before: float) -> None:
-        """A writer that is killed in a folder leaves files named *#N, which Delta's vacuum does not see."""
+        """A killed writer leaves files named *#N in a folder, which Delta's vacuum does not see."""
         for path in self.folder.rglob("*.*#[0-9]*") if self.folder else ():
             with suppress(FileNotFoundError):
                 if path.suffix.startswith((".parquet#", ".json#")) and path.stat().st_mtime < before:

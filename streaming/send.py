@@ -1,6 +1,5 @@
 """Publishes events to the topics."""
 
-import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,11 +10,13 @@ import structlog
 from kafka import KafkaProducer
 from kafka.partitioner.default import murmur2
 
-from swaygraph.streaming.broker import connected, open_cluster
+from swaygraph.core.errors import UnavailableError
+from swaygraph.streaming.broker import Topic, connected, open_cluster
+from swaygraph.streaming.garbage import collector_paused
 from swaygraph.streaming.options import KafkaOptions, SendOptions
 
 _CHUNK = 50_000  # messages that wait for Kafka's answer at once
-_PROGRESS_CHUNKS = 5
+_PROGRESS_EVERY = 5 * _CHUNK
 _KEYS = {"logins": "user", "traces": "cascade"}
 
 log = structlog.get_logger()
@@ -31,18 +32,17 @@ def send(
     given = {stream: rows for stream, rows in (("logins", logins), ("traces", traces)) if rows is not None}
     with open_cluster(options.kafka) as cluster:
         topics = {stream: cluster.topic(stream) for stream in given}
-    with open_producer(options.kafka) as producer:
-        for stream, rows in given.items():
-            topic = topics[stream]
-            ordered = rows.sort("step" if _has_steps(rows) else "time", maintain_order=True)
-            for number, chunk in enumerate(ordered.iter_slices(_CHUNK), start=1):
-                keys = chunk[_KEYS[stream]].cast(pl.String).cast(pl.Binary)
-                values = _as_json(chunk, options.fields.paths(stream))
-                deliver(
-                    producer, topic.name, zip(values, keys, _partitions(keys, len(topic.ends)), strict=True)
-                )
-                if number % _PROGRESS_CHUNKS == 0 and number * _CHUNK < rows.height:
-                    log.info("sending", topic=topic.name, sent=number * _CHUNK, of=rows.height)
+    for stream, rows in given.items():
+        ordered, sent = rows.sort("step" if _has_steps(rows) else "time", maintain_order=True), 0
+        try:
+            for sent in _send_in_chunks(options, stream, topics[stream], ordered):
+                if sent % _PROGRESS_EVERY == 0:
+                    log.info("sending", topic=topics[stream].name, sent=sent, of=rows.height)
+        except UnavailableError as error:
+            raise UnavailableError(
+                f"{error} It has the oldest {sent:,} of {rows.height:,} {stream}, and perhaps some more. "
+                "Log-ins that are sent twice count twice."
+            ) from error
 
 
 def before(rows: pl.DataFrame, until: datetime) -> pl.DataFrame:
@@ -70,17 +70,25 @@ def deliver(
     producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes | None, int | None]]
 ) -> None:
     """Send each value, with its key, to its partition, and raise if Kafka refuses any."""
-    gc.disable()  # it would spend a third of the time on answers that are still awaited
-    try:
+    with collector_paused():
         answers = [
             producer.send(topic, value, key, partition=partition) for value, key, partition in messages
         ]
         producer.flush()
-    finally:
-        gc.enable()
     for answer in answers:
         if answer.failed():
             raise answer.exception
+
+
+def _send_in_chunks(options: SendOptions, stream: str, topic: Topic, rows: pl.DataFrame) -> Iterator[int]:
+    """Yields how many messages Kafka has so far."""
+    with open_producer(options.kafka) as producer:
+        for start in range(0, rows.height, _CHUNK):
+            chunk = rows.slice(start, _CHUNK)
+            keys = chunk[_KEYS[stream]].cast(pl.String).cast(pl.Binary)
+            values = _as_json(chunk, options.fields.paths(stream))
+            deliver(producer, topic.name, zip(values, keys, _partitions(keys, len(topic.ends)), strict=True))
+            yield start + chunk.height
 
 
 def _has_steps(rows: pl.DataFrame) -> bool:

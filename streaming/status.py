@@ -115,5 +115,4 @@ def _read_sample(
     topic, reader = cluster.topic(stream), EventReader(stream, options.fields, options.window.time_zone)
     starts = cluster.starts(topic)
     messages = [] if starts == topic.ends else sample(options.kafka, topic, starts)
-    rows, rejections = reader.read(messages, datetime.now(UTC))
-    return reader.frame(rows), rejections
+    return reader.read(messages, datetime.now(UTC))

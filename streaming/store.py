@@ -20,7 +20,7 @@ from swaygraph.streaming.schemas import EVENT, STREAMS, SUPPRESSED, day_of
 from swaygraph.streaming.table import GRACE, Edit, Table
 from swaygraph.streaming.window_options import SERVICE_TRACE_DAYS, WindowOptions
 
-TIDY_EVERY = timedelta(minutes=10)
+TIDY_EVERY = timedelta(minutes=5)
 _DELETION_DELAY = timedelta(days=7)
 
 
@@ -53,7 +53,9 @@ class Store:
     def existing(cls, options: StoreOptions, window: WindowOptions | None = None) -> Self | None:
         """The store in its own time zone, or None if there is none yet."""
         manifest = Location(options.store).read_manifest()
-        return manifest and cls(options, replace(window or WindowOptions(), time_zone=manifest.time_zone))
+        if manifest is None:
+            return None
+        return cls(options, replace(window or WindowOptions(), time_zone=manifest.time_zone))
 
     def reached(self) -> AbstractContextManager[None]:
         """Turns a failure of the storage into an UnavailableError. Lazy frames are collected inside it."""

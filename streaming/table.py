@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import NamedTuple
 
 import msgspec
 import polars as pl
@@ -17,25 +16,15 @@ from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundErr
 from deltalake.transaction import AddAction, RemoveAction
 
 from swaygraph.core.errors import SwaygraphError, UnavailableError
+from swaygraph.streaming.journal import APPENDED, SUMMARY, File, Journal
 from swaygraph.streaming.ledger import Ledger
 from swaygraph.streaming.location import Location
 
 GRACE = timedelta(hours=1)  # a replaced file stays this long, for readers of an older version
-LOG_RETENTION = timedelta(minutes=15)  # commits slow down as the log grows
+LOG_RETENTION = timedelta(minutes=10)  # commits slow down as the log grows
 _OLDEST_COMMITTED_SECONDS = 600  # far inside GRACE, after which a vacuum takes a file that no commit names
-_LEDGER, _APPENDED = "swaygraph.ledger", "swaygraph.appended"
+_LEDGER = "swaygraph.ledger"
 _COMMITS_SEARCHED = (1, 16, None)  # a vacuum's commits have no ledger
-
-
-class File(NamedTuple):
-    path: str
-    rows: int
-    size: int
-    written: float
-
-    @property
-    def kind(self) -> str:
-        return self.path.partition("/")[0].removeprefix("kind=")
 
 
 @dataclass
@@ -45,6 +34,7 @@ class Edit:
     added: Sequence[File] = field(default_factory=list)
     removed: Sequence[File] = field(default_factory=list)
     same_rows: bool = False
+    summary: Journal | None = None
 
 
 class Table:
@@ -90,16 +80,11 @@ class Table:
         return [file for file in files if file.kind == kind]
 
     def appended(self, kind: str, after: int, through: int) -> list[File] | None:
-        """The files of new rows between two versions, or None if the log no longer reaches back so far."""
-        with self._opened() as delta:
-            history = (
-                delta.history(delta.version() - after) if after < min(through, delta.version() + 1) else ()
-            )
-            commits = [commit for commit in history if after < commit["version"] <= through]
-        if len(commits) != through - after:
-            return None
-        files = (File(*file) for commit in reversed(commits) for file in commit.get(_APPENDED, ()))
-        return [file for file in files if file.kind == kind]
+        """The files of new rows between two versions, or None if some are older than GRACE and forgotten."""
+        if after == through:
+            return []
+        files = self._journal(max(self.version - after, 1)).between(after, through)
+        return None if files is None else [file for file in files if file.kind == kind]
 
     def scan(self, kind: str, files: Sequence[File]) -> pl.LazyFrame:
         if not files:
@@ -142,14 +127,7 @@ class Table:
                 return None
             if any(time.time() - file.written > _OLDEST_COMMITTED_SECONDS for file in edit.added):
                 raise UnavailableError(f"A commit to {self.uri} was held up for minutes, and is abandoned.")
-            with self._opened() as delta, suppress(CommitFailedError):
-                delta.create_write_transaction(
-                    _actions(edit),
-                    "append",
-                    delta.schema(),
-                    ["kind"],
-                    commit_properties=_properties(ledger, edit),
-                )
+            if self._try_commit(ledger, edit):
                 return ledger
             time.sleep(random.uniform(0, 0.02))
 
@@ -158,19 +136,38 @@ class Table:
 
         def note_the_time(ledger: Ledger) -> Edit:
             ledger.tidied = time.time()
-            return Edit()
+            return Edit(summary=summary)
 
         # The log is cut at a checkpoint, so checkpoints may stand only on commits that have a ledger.
         no_checkpoint = PostCommitHookProperties(create_checkpoint=False)
         self.refresh()
         with self._opened() as delta:
             delta.vacuum(dry_run=False, full=True, post_commithook_properties=no_checkpoint)
+        summary = self._journal(None).written_since(time.time() - GRACE.total_seconds())
         self.commit(note_the_time)
         with self._opened() as delta:
             delta.update_incremental()
             if _LEDGER in next(delta.history(1)):
                 delta.create_checkpoint()
             delta.cleanup_metadata()
+
+    def _journal(self, commits: int | None) -> Journal:
+        with self._opened() as delta:
+            return Journal.read(delta.version(), delta.history(commits))
+
+    def _try_commit(self, ledger: Ledger, edit: Edit) -> bool:
+        with self._opened() as delta:
+            read, properties = delta.version(), _properties(ledger, edit)
+            try:
+                delta.create_write_transaction(
+                    _actions(edit), "append", delta.schema(), ["kind"], commit_properties=properties
+                )
+            except CommitFailedError:
+                delta.update_incremental()
+                if delta.version() == read:
+                    raise  # no other writer came first, so trying again would not help
+                return False
+        return True
 
     @contextmanager
     def _opened(self) -> Iterator[DeltaTable]:
@@ -211,7 +208,9 @@ class Table:
 
 def _properties(ledger: Ledger, edit: Edit) -> CommitProperties:
     appended = [] if edit.removed else [list(file) for file in edit.added]
-    notes = {_LEDGER: msgspec.json.encode(ledger).decode(), _APPENDED: appended}
+    notes = {_LEDGER: msgspec.json.encode(ledger).decode(), APPENDED: appended}
+    if edit.summary:
+        notes[SUMMARY] = msgspec.json.encode(edit.summary).decode()
     return CommitProperties(custom_metadata=notes, max_commit_retries=0)
 
 

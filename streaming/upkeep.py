@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from swaygraph.streaming.journal import File
 from swaygraph.streaming.ledger import Ledger
 from swaygraph.streaming.schemas import EVENT, REJECTED, daily
-from swaygraph.streaming.table import Edit, File, Table
+from swaygraph.streaming.table import Edit, Table
 
 REJECTED_FOR = timedelta(days=30)
 REJECTED_ROWS = 100_000

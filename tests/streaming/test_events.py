@@ -28,7 +28,7 @@ def read(value, stream="logins", zone="UTC", **fields):
         [Message(json.dumps(value).encode() if isinstance(value, dict) else value)], NOW
     )
     assert len(rows) + len(rejections) == 1
-    return reader.frame(rows).row(0) if rows else rejections[0].reason
+    return rows.row(0) if len(rows) else rejections[0].reason
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_no_mangled_message_raises():
             value[draws.randrange(len(value))] = draws.choice(b'{}[]":,\\09-.eTn \0\xff')
     reader = EventReader("logins", FieldOptions(), "Asia/Tokyo")
     rows, rejections = reader.read([Message(bytes(value)) for value in mangled], NOW)
-    assert reader.frame(rows).height + len(rejections) == len(mangled)
+    assert len(rows) + len(rejections) == len(mangled)
 
 
 def test_fields_may_be_nested_and_renamed():

@@ -37,6 +37,7 @@ def s3_variables(tmp_path_factory):
         "actions": ["Admin"],
     }
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    (folder / "master.toml").write_text("[master.volume_growth]\ncopy_1 = 1\n")  # or the first writes wait
     ports = free_ports([f"{part}.port{grpc}" for part in PARTS for grpc in ("", ".grpc")])
     flags = ports | {"ip": LOOPBACK, "ip.bind": LOOPBACK, "master.telemetry": "false", "s3.port.iceberg": 0}
     flags |= {"dir": ".", "s3.config": "s3.json", "master.volumeSizeLimitMB": 64, "volume.max": 64}

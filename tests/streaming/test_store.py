@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -92,7 +93,23 @@ def test_files_and_log_stay_few_and_changes_from_before_the_cut_ask_for_a_reload
         sizes.append(len(list((tmp_path / "traces").rglob("*"))))
     assert max(sizes) < 15
     assert len(cascades(open_store(tmp_path))) == 90
-    assert store.changes(since, store.snapshot()) is None
+    assert store.changes(since, latest := store.snapshot()) is None
+    store.tidy()
+    store.tidy()
+    assert store.changes(latest, store.snapshot()).traces.is_empty()
+
+
+def test_changes_outlive_the_log(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "LOG_RETENTION", timedelta(0))
+    store = open_store(tmp_path)
+    append(store, "old")
+    since = store.snapshot()
+    for cascade in "abc":
+        append(store, cascade)
+        store.tidy()
+    append(store, "d")
+    assert len(list((tmp_path / "traces" / "_delta_log").glob("*.json"))) < 4
+    assert store.changes(since, store.snapshot()).traces["cascade"].to_list() == list("abcd")
 
 
 def test_a_file_that_a_vacuum_may_have_taken_is_never_committed(tmp_path):
@@ -185,6 +202,25 @@ def test_a_forgotten_user_leaves_no_byte_and_stays_out_until_lifted(rig, no_grac
         store.lift([gone])
         rig.produce("traces", [trace("again", gone, 1)])
         wait_until(lambda: cascades(store) == ["again", "c"])
+
+
+def test_a_new_store_that_is_given_the_list_keeps_a_replay_clean(rig):
+    rig.produce("logins", [login("gone", 0), login("stays", 0)])
+    rig.store().forget(["gone"])
+    shutil.copytree(rig.folder / "store" / "suppressed", rig.folder / "new" / "suppressed")
+    shutil.copy(rig.folder / "store" / "swaygraph.json", rig.folder / "new")
+    rig.ingest(store="new")
+    assert rig.daily_logins(store="new") == {("stays", at(0).date()): 1}
+
+
+def test_a_store_that_is_wiped_under_a_consumer_is_filled_again(rig):
+    rig.produce("traces", [trace("c", user, 0) for user in range(8)])
+    with rig.running():
+        wait_until(lambda: rig.counts("traces")[0] == 8)
+        (rig.folder / "store").rename(rig.folder / "wiped")
+        rig.produce("traces", [trace("c", "new", 0)])
+        wait_until(lambda: rig.counts("traces")[0] == 9)
+    assert cascades(rig.store()) == ["c"] * 9
 
 
 def test_an_erasure_that_was_cut_short_is_finished_by_upkeep(tmp_path, monkeypatch):

@@ -29,15 +29,17 @@ def main(users):
                 threading.Timer(runs[name].seconds / 3, victim.kill).start()
                 runs["two Dask workers, one killed"] = fit(scheduler=cluster.scheduler_address)
     local, one = runs["two local threads"].value, runs["one Dask worker"].seconds
-    print_table([
-        {
-            "run": name,
-            "s": run.seconds,
-            "against one worker": one / run.seconds,
-            "local numbers": run.value.links.equals(local.links) and run.value.users.equals(local.users),
-        }
-        for name, run in runs.items()
-    ])  # fmt: skip
+    print_table(
+        [
+            {
+                "run": name,
+                "s": run.seconds,
+                "against one worker": one / run.seconds,
+                "local numbers": run.value.links.equals(local.links) and run.value.users.equals(local.users),
+            }
+            for name, run in runs.items()
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Throw-away servers and a filled store, for the benchmarks of the service."""
 
+import signal
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from tests.deployment import Deployment
 
 @contextmanager
 def deployed(heap="1g", page_cache="512m"):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # the servers must not outlive the run
     with tempfile.TemporaryDirectory() as folder:
         servers = LocalServers(Path(folder))
         servers.neo4j.heap, servers.neo4j.page_cache = heap, page_cache

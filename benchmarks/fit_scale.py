@@ -1,4 +1,7 @@
-"""Where the time of a fit from files goes: python -m benchmarks.fit_scale USERS [text|integer] [csv|parquet]"""
+"""Where the time of a fit from files goes.
+
+python -m benchmarks.fit_scale USERS [text|integer] [csv|parquet]
+"""
 
 import sys
 import tempfile

@@ -118,10 +118,12 @@ def main(trace_share):
         ][2:]
     quantiles = {"median s": 0.5, "p95 s": 0.95, "worst s": 1}
     labels = {"evidence": "edge", "degree": "influence degree"}
-    print_table([
-        {"visible": labels[name]} | {label: float(np.quantile(seconds, share)) for label, share in quantiles.items()}
+    rows = [
+        {"visible": labels[name]}
+        | {label: float(np.quantile(seconds, share)) for label, share in quantiles.items()}
         for name, seconds in delays.items()
-    ])  # fmt: skip
+    ]
+    print_table(rows)
     work = pl.DataFrame(
         (each["seconds"], each["cascades"]["links"], each["created"] + each["updated"] + each["deleted"])
         for each in passes

@@ -1,4 +1,7 @@
-"""Real sets through send, ingest and estimate, compared with `fit`: python -m benchmarks.service_real_data DATA"""
+"""Real sets through send, ingest and estimate, compared with `fit`.
+
+python -m benchmarks.service_real_data DATA
+"""
 
 import sys
 from pathlib import Path

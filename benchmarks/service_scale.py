@@ -1,4 +1,7 @@
-"""Every command of the service on a site of one size: python -m benchmarks.service_scale [USERS] [text|integer]"""
+"""Every command of the service on a site of one size.
+
+python -m benchmarks.service_scale [USERS] [text|integer]
+"""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor

@@ -57,7 +57,7 @@ class Fit(Generic[Site]):
     def realigned(self, realignment: Realignment) -> Self:
         """The same estimates on a changed network. Its rewired users need a refit."""
         new_users, new_links = realignment.users == OUTSIDER, realignment.links == OUTSIDER
-        links = LinkEstimates(*(column[realignment.links] for column in self.links))  # type: ignore[arg-type, index]
+        links = LinkEstimates(*(column[realignment.links] for column in self.links))  # type: ignore[arg-type]
         links.published[new_links] = False
         return replace(
             self,
@@ -74,7 +74,7 @@ class Fit(Generic[Site]):
         links = network.links_into(targets)
         differs = np.zeros(len(links), np.bool_)
         for column, values in zip(self.links, estimates, strict=True):
-            differs |= column[links] != values  # type: ignore[index]
+            differs |= column[links] != values
         differs &= self.links.published[links] | estimates.published
         self.links.put(links, estimates)
         return np.unique(network.targets[links[differs]])

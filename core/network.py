@@ -31,7 +31,8 @@ class Network:
     def from_links(cls, digests: Digests, sources: Ints, targets: Ints, groups: Ints | None = None) -> Self:
         """Sort the links, and drop self-loops and repeats. A repeated link takes its lowest group.
 
-        >>> Network.from_links(np.arange(3, dtype=np.uint64), np.int32([2, 0, 2, 1]), np.int32([1, 1, 1, 1])).sources
+        >>> sources, targets = np.int32([2, 0, 2, 1]), np.int32([1, 1, 1, 1])
+        >>> Network.from_links(np.arange(3, dtype=np.uint64), sources, targets).sources
         array([0, 2], dtype=int32)
         """
         keep = sources != targets
@@ -98,7 +99,7 @@ class LinkEstimates(NamedTuple):
 
     def put(self, links: Longs | slice, estimates: "LinkEstimates") -> None:
         for column, values in zip(self, estimates, strict=True):
-            column[links] = values  # type: ignore[index]
+            column[links] = values
 
 
 def link_keys(sources: Ints, targets: Ints) -> Longs:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swaygraph.core.arrays import Floats, Ints
+from swaygraph.core.arrays import Floats, Ints, Longs
 from swaygraph.core.logins.activity import Activity
 
 DAY_SECONDS = 86_400
@@ -29,10 +29,12 @@ def adoption_rhythm(size: int, users: Ints, seconds: Floats, clock: float) -> di
     np.minimum.at(youngest, users, age)
     total, recent = np.bincount(users, minlength=size), np.bincount(users, is_recent, minlength=size)
     site_share = is_recent.sum() / max(len(users), 1)
-    return _rhythm(total.astype(np.float64), recent, site_share, np.floor(youngest / DAY_SECONDS))
+    return _rhythm(total, recent, site_share, np.floor(youngest / DAY_SECONDS))
 
 
-def _rhythm(total: Floats, recent: Floats, site_share: float, quiet_days: Floats | Ints) -> dict[str, Floats]:
+def _rhythm(
+    total: Floats | Longs, recent: Floats | Longs, site_share: float, quiet_days: Floats | Longs
+) -> dict[str, Floats]:
     trend = (recent + _STEADYING_EVENTS) / (total * site_share + _STEADYING_EVENTS)
     return {
         "quietDays": np.where(total > 0, quiet_days, np.nan),

@@ -75,7 +75,7 @@ def unpack(packed: Packed) -> Estimates:
         links["source"].to_numpy(writable=True),
         _columns(links, "group").get(""),
     )
-    fits = {
+    fits: dict[str, Fit[Any]] = {
         basis: Fit(
             msgspec.convert(site, _SITE_TYPES[basis]),
             _matrix(users[f"terms_of_{basis}"]),

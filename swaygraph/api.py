@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Any, Literal, SupportsInt
 
 import polars as pl
 
@@ -146,7 +146,7 @@ class _Reader:
         self._leave_out("traces", "repeated, expired or after the clock", len(rows) - window.events)
         return window
 
-    def _leave_out(self, topic: str, reason: str, rows: float) -> bool:
+    def _leave_out(self, topic: str, reason: str, rows: SupportsInt) -> bool:
         if rows:
             self.accounts[topic]["leftOut"][reason] = int(rows)
         return bool(rows)

@@ -22,8 +22,9 @@ class Neo4jDestination:
         """A graph with none is being reloaded or is misnamed, and must not cost the estimates."""
         edges, options = self._graph.friendships(), self._graph.options
         if edges.is_empty():
+            user = f"(:{options.label} {{{options.key}}})"
             raise InputError(
-                f"Neo4j has no (:{options.label} {{{options.key}}})-[:{options.relationship}]-(:{options.label}). "
+                f"Neo4j has no {user}-[:{options.relationship}]-{user}. "
                 "Check --label, --key and --relationship, or run `swaygraph load-graph`."
             )
         return edges

@@ -17,11 +17,11 @@ from swaygraph.streaming.windows import Frame, LoginWindow
 def live_result(location: StoreOptions) -> Result:
     """The estimates of the last checkpoint."""
     store = Store.existing(location)
-    saved = store and Checkpoints(store).load()
+    saved = Checkpoints(store).load() if store else None
     if store is None or saved is None:
         raise InputError(
-            f"The store {location.store} holds no estimates. Run `swaygraph estimate --once`, set SWAYGRAPH_STORE, "
-            "or name a folder that `swaygraph fit` wrote with --from."
+            f"The store {location.store} holds no estimates. Run `swaygraph estimate --once`, "
+            "set SWAYGRAPH_STORE, or name a folder that `swaygraph fit` wrote with --from."
         )
     packed, bookmark = saved
     estimates, options = unpack(packed), packed.manifest.options

@@ -89,10 +89,8 @@ class Result:
             (user.pop("user"), {name: value for name, value in user.items() if value is not None})
             for user in self.users.iter_rows(named=True)
         )
-        graph.add_edges_from(
-            (edge.pop("source"), edge.pop("target"), edge["basis"], edge)
-            for edge in self.influences.iter_rows(named=True)
-        )
+        for edge in self.influences.iter_rows(named=True):
+            graph.add_edge(edge.pop("source"), edge.pop("target"), edge["basis"], **edge)
         return graph
 
     def save(self, folder: str | Path, *, all_links: bool = False) -> None:

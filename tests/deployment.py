@@ -104,7 +104,8 @@ class Deployment:
     def edges(self):
         rows = self.cypher(
             "MATCH (source:User)-[edge:INFLUENCES]->(target:User) RETURN edge {.basis, source: source.id, "
-            "target: target.id, .weight, .low, .high, .confidence, .evidence, updatedAt: toString(edge.updatedAt)}"
+            "target: target.id, .weight, .low, .high, .confidence, .evidence, "
+            "updatedAt: toString(edge.updatedAt)}"
         )
         return pl.DataFrame([row["edge"] for row in rows], [*EDGE_KEY, *EDGE_VALUES, "updatedAt"]).sort(
             EDGE_KEY

@@ -22,7 +22,7 @@ def status(as_json: bool, options: IngestOptions) -> None:
 
     configure_logs()
     topics, store = topic_status(options), Store.existing(options.store)
-    last = store and Passes(store).last()
+    last = Passes(store).last() if store else None
     if as_json:
         print_json(topics | {"lastPass": last})
         return
@@ -33,8 +33,9 @@ def status(as_json: bool, options: IngestOptions) -> None:
     links = sum(refitted["links"] for refitted in last.refitted.values())
     edges = sum(last.written[kind] for kind in ("created", "updated", "deleted"))
     click.echo(
-        f"\nThe last pass ended at {last.finished_at:%Y-%m-%d %H:%M:%S} UTC. In {last.seconds:.1f} s it refitted "
-        f"{links:,} links and wrote {edges:,} edges. {last.unmatched_users:,} users with events are not in Neo4j."
+        f"\nThe last pass ended at {last.finished_at:%Y-%m-%d %H:%M:%S} UTC. "
+        f"In {last.seconds:.1f} s it refitted {links:,} links and wrote {edges:,} edges. "
+        f"{last.unmatched_users:,} users with events are not in Neo4j."
     )
 
 

@@ -43,9 +43,7 @@ def estimate(
     elif finished:
         _describe(finished, "Dry run, not written" if dry_run else "Neo4j")
     else:
-        click.echo(
-            f"The store {options.store.store} has no events, so Neo4j is left as it is. Run `swaygraph ingest`."
-        )
+        click.echo(f"The store {options.store.store} has no events, so Neo4j is left as it is.")
 
 
 def _describe(finished: "Pass", heading: str) -> None:

@@ -101,7 +101,7 @@ def trace_delays(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=1_000_000)
+    parser.add_argument("--messages", type=int, default=500_000)
     parser.add_argument("--quix-python")
     arguments = parser.parse_args()
     configure_logs()

@@ -93,7 +93,7 @@ class Location:
             ) from error
 
     def open_manifest(self, time_zone: str) -> Manifest:
-        """Read the manifest, or start a store. Of several processes that start one together, the first wins."""
+        """Read the manifest, or start a store. Of processes that start one together, the first wins."""
         while (manifest := self.read_manifest()) is None:
             fresh = Manifest(FORMAT, secrets.token_hex(6), time_zone, secrets.token_bytes(32))
             with self.reached(), suppress(AlreadyExistsError):

@@ -75,7 +75,10 @@ class Store:
         )
 
     def logins(self, snapshot: Snapshot, first_day: date) -> pl.LazyFrame:
-        """Columns user, day and count. A user and day may have several rows."""
+        """Columns user, day and count. A user and day may have several rows.
+
+        A snapshot can be opened for `LOG_RETENTION`, and the frame can then be collected for `GRACE`.
+        """
         self._require_kept("logins", first_day, "window_days")
         return self.events("logins", snapshot).filter(pl.col("day") >= first_day).drop("messages")
 
@@ -119,26 +122,22 @@ class Store:
 
     def maintain(self, snapshot: Snapshot) -> None:
         """Delete what expired over a week before the clock, and tidy."""
-        self.tidy(vacuum=False)
+        self._compact_and_sweep()
         for stream, clock in snapshot.clocks.items():
             if clock and not snapshot.loading[stream]:
                 clock = min(clock, self.window.until or clock)
                 self._expire(stream, self.first_day(stream, clock) - _DELETION_DELAY)
         self._vacuum()
 
-    def tidy(self, *, vacuum: bool = True) -> None:
+    def tidy(self) -> None:
         """All upkeep that needs no window."""
-        for table in self.tables.values():
-            upkeep.compact(table)
-            upkeep.trim_rejected(table)
-        self._sweep()
-        if vacuum:
-            self._vacuum()
+        self._compact_and_sweep()
+        self._vacuum()
 
     def forget(self, ids: Iterable[str]) -> datetime:
         """Erase these users and drop their later events. Returns when the last bytes will be gone."""
         erasure.amend_suppression(self._suppressed, self._erasure_key(), ids, listed=True)
-        self.tidy(vacuum=False)
+        self._compact_and_sweep()
         return (datetime.now(UTC) + GRACE + 2 * TIDY_EVERY).replace(microsecond=0)
 
     def lift(self, ids: Iterable[str]) -> None:
@@ -155,6 +154,12 @@ class Store:
 
     def _erasure_key(self) -> bytes:
         return self._location.open_manifest(self.window.time_zone).erasure_key
+
+    def _compact_and_sweep(self) -> None:
+        for table in self.tables.values():
+            upkeep.compact(table)
+            upkeep.trim_rejected(table)
+        self._sweep()
 
     def _sweep(self) -> None:
         suppression = self.suppression()

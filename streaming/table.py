@@ -15,7 +15,7 @@ from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 from deltalake.transaction import AddAction, RemoveAction
 
-from swaygraph.core.errors import SwaygraphError, UnavailableError
+from swaygraph.core.errors import UnavailableError
 from swaygraph.streaming.journal import APPENDED, SUMMARY, File, Journal
 from swaygraph.streaming.ledger import Ledger
 from swaygraph.streaming.location import Location
@@ -63,9 +63,9 @@ class Table:
                 for commit in delta.history(limit):
                     if _LEDGER in commit:
                         return msgspec.json.decode(commit[_LEDGER], type=Ledger)
-        raise SwaygraphError(
-            f"The log of {self.uri} has lost its offsets. Restore it from a backup, or start a new store."
-        )
+            raise UnavailableError(
+                f"The log of {self.uri} has lost its offsets. If that lasts, restore it or start a new store."
+            )
 
     def files(self, kind: str, version: int | None = None) -> list[File]:
         """Oldest first."""

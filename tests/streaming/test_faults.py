@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import polars as pl
@@ -98,21 +99,23 @@ def test_consumers_that_all_read_every_partition_store_it_once(rough_rig):
             wait_for_progress(rig)
 
 
-def test_a_killed_broker_is_waited_for(rough_rig, own_broker):
-    rig = rough_rig
-    with rig.running() as health:
-        rig.produce("traces", [trace("c", user, 0) for user in range(100)])
-        rig.produce("logins", [login("a", 0)] * 100)
-        wait_until(lambda: rig.counts("traces")[0])
+def test_ingest_and_send_both_outlast_a_killed_broker(rough_rig, own_broker):
+    rig, logins = rough_rig, pl.select(user=(pl.int_range(120_000) % 100).cast(pl.String), time=at(0))
+    with rig.running() as health, ThreadPoolExecutor() as pool:
+        sending = pool.submit(send, rig.options(), logins)
+        with open_cluster(rig.options().kafka) as cluster:
+            wait_until(lambda: any(cluster.topic("logins").ends.values()))
         own_broker.kill()
         assert "cannot be reached" in wait_until(health.problems)["ingest"]
         with pytest.raises(UnavailableError, match="KAFKA_BOOTSTRAP_SERVERS"):
             rig.ingest(kafka_timeout_seconds=1)
         assert rig.status(kafka_timeout_seconds=1)["lag"] is None
+        assert not sending.done()
         own_broker.start()
-        rig.produce("logins", [login("a", 0)] * 100)
-        wait_until(lambda: rig.counts()[0] >= 200 and not health.problems())
-    assert (rig.counts("logins"), rig.counts("traces")) == ((200, 0, 0), (100, 0, 0))
+        sending.result()
+        wait_until(lambda: rig.status()["lag"] == 0 and not health.problems())
+    assert rig.counts() == (120_000, 0, 0)
+    assert set(rig.daily_logins().values()) == {1200}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process's files.")

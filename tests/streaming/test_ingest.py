@@ -1,6 +1,7 @@
 """What ingest makes of topics, on a real broker."""
 
 import json
+import re
 import time
 from collections import Counter
 from datetime import UTC, date, datetime
@@ -189,6 +190,7 @@ def test_a_topic_made_anew_is_noticed_by_a_running_consumer_and_the_next(rig, le
     rig.create_topics()
     rig.produce("logins", [login("new", 201)] * length)
     assert consumer.wait(60) == 1
+    assert re.match("Error: .*(has no topic|re-created)", consumer.stderr.readlines()[-1])
     with pytest.raises(InputError, match="re-created"):
         rig.ingest()
     assert rig.counts()[0] == 40

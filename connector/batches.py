@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import polars as pl
@@ -18,11 +18,15 @@ Write = Callable[[Transaction, pl.DataFrame], Counter[str]]
 class Batches:
     database: Database
     write: Write
-    size: int = 10_000
+    largest: int = 10_000
     lanes: int = 1
     """Transactions in flight. With two, the server runs one while it commits the other."""
     together: str | None = None
-    """A sorted column. Rows that share its value share a transaction, unless they alone overflow one."""
+    """Neighbouring rows with one value in this column share a transaction, unless they alone overflow one."""
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.size = self.largest
 
     def send(self, rows: pl.DataFrame, task: str, progress: Progress | None = None) -> Counter[str]:
         """The sum of the counts that `write` returned in committed transactions."""
@@ -30,9 +34,13 @@ class Batches:
         threads = ThreadPoolExecutor(self.lanes)
         try:
             executor = Executor(self.lanes, threads.submit, progress)
-            return sum(executor.map(self._commit, pieces, task=task, total=len(pieces)), Counter())
+            return sum(executor.map(self._regrow_and_commit, pieces, task=task, total=len(pieces)), Counter())
         finally:
             threads.shutdown(cancel_futures=True)
+
+    def _regrow_and_commit(self, rows: pl.DataFrame) -> Counter[str]:
+        self.size = min(self.size * 3 // 2 + 1, self.largest)  # the strain may have passed
+        return self._commit(rows)
 
     def _commit(self, rows: pl.DataFrame) -> Counter[str]:
         if len(rows) <= self.size:
@@ -47,7 +55,7 @@ class Batches:
     def _cut(self, rows: pl.DataFrame) -> list[pl.DataFrame]:
         starts = pl.int_range(0, len(rows), self.size, dtype=pl.UInt32, eager=True)
         if self.together and len(starts) > 1:
-            firsts = rows[self.together].is_first_distinct().arg_true()
+            firsts = rows[self.together].rle_id().is_first_distinct().arg_true()
             aligned = firsts.gather(firsts.search_sorted(starts, side="right") - 1).unique(
                 maintain_order=True
             )

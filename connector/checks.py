@@ -5,12 +5,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from swaygraph.connector.database import Database
-from swaygraph.connector.installation import missing_indexes, require_no_clash
+from swaygraph.connector.indexes import unindexed_properties
+from swaygraph.connector.installation import require_no_clash
 from swaygraph.connector.nodes import Nodes
 from swaygraph.core.errors import Check, InputError, SwaygraphError
 
 _OLDEST_RELEASE = (5, 26)
-_RELEASE = "CALL dbms.components() YIELD name, versions, edition WHERE name = 'Neo4j Kernel' RETURN versions[0], edition"
+_RELEASE = """
+CALL dbms.components() YIELD name, versions, edition WHERE name = 'Neo4j Kernel'
+RETURN versions[0], edition
+"""
 _LABELS = "CALL db.labels() YIELD label WHERE NOT label STARTS WITH 'Swaygraph' RETURN label ORDER BY label"
 _FRIENDSHIP = "MATCH (:User)-[friendship:FRIENDS_WITH]->(:User) RETURN true LIMIT 1"
 _TYPES = (
@@ -53,17 +57,17 @@ def _release(database: Database) -> Check:
 def _key(database: Database, nodes: Nodes) -> Check:
     key = database.schema.key
     if keyless := nodes.frame["user"].null_count():
-        remedy = f"Give them one, or set --key (found: {_names(database, _KEYS)})."
+        remedy = f"They are ignored: give them one, or set --key (found: {_names(database, _KEYS)})."
         return Check(
             "Key",
             False,
-            f"{keyless:,} users have no text or whole number as {key}, and are ignored. {remedy}",
+            f"{keyless:,} users have no text or whole number as {key}. {remedy}",
         )
-    if len(repeated := nodes.duplicates["user"]):
+    if len(repeated := nodes.duplicates):
         return Check(
             "Key",
             False,
-            f"{len(repeated):,} nodes have a duplicate {key}, such as {repeated[0]!r}. Each id counts as one user, "
+            f"{len(repeated):,} nodes have a duplicate {key}, such as {repeated[0]!r}. Each id is one user, "
             "and only one of its nodes is written to. Merge them, and add a uniqueness constraint.",
         )
     types = nodes.frame.select(
@@ -85,7 +89,7 @@ def _installation(database: Database) -> Check:
         require_no_clash(database)
     except InputError as error:
         return Check("Property names", False, str(error))
-    if missing := missing_indexes(database):
+    if missing := unindexed_properties(database):
         return Check("Indexes", False, f"No index covers {', '.join(missing)}. Run `swaygraph install`.")
     return Check("Indexes", True, "the key and both rankings are indexed")
 

@@ -1,5 +1,6 @@
 """Runs statements in the owner's names, and turns the driver's errors into ones that name a remedy."""
 
+import logging
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import neo4j
-from neo4j.exceptions import AuthError, DriverError, Neo4jError, TransientError
+from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError, TransientError
 
 from swaygraph.connector.options import GraphOptions
 from swaygraph.connector.schema import Schema
@@ -20,6 +21,8 @@ _CONNECT_SECONDS = 5
 _RETRY_SECONDS = 1  # enough for a stale connection or a deadlock; the caller waits out an outage
 _SHORTEST_TIMEOUT_SECONDS = 10
 _STRAIN_CODES = ("Memory", "TimedOut", "DeadlockDetected", "LockClientStopped")
+
+logging.getLogger("neo4j").addHandler(logging.NullHandler())  # or each retry is printed to stderr
 
 
 class Overloaded(UnavailableError):
@@ -57,16 +60,21 @@ class Database:
     def write(self, statement: str, /, **parameters: Any) -> list[neo4j.Record]:
         return self.writing(lambda transaction: list(transaction.run(statement, **parameters)))
 
-    def verbatim(self, statement: str) -> None:
-        """Run a statement that is already in the owner's names."""
-        self.writing(lambda transaction: transaction.transaction.run(statement).consume())
+    def define(self, statement: str) -> None:
+        """Add or drop an index or a constraint. The statement is already in the owner's names."""
+        with self._session() as session:
+            try:
+                session.execute_write(lambda transaction: transaction.run(statement).consume())
+            except ClientError as error:  # IF NOT EXISTS does not cover one that is being added right now
+                if error.code != "Neo.ClientError.Schema.EquivalentSchemaRuleAlreadyExists":
+                    raise
 
     def reading(self, work: Callable[[Transaction], Outcome]) -> Outcome:
         with self._session() as session:
             return session.execute_read(self._unit(work))
 
     def writing(self, work: Callable[[Transaction], Outcome], *, timed: bool = False) -> Outcome:
-        """Commit all of the work or none. If `timed`, a frozen writer's locks go about when its lease does."""
+        """Commit all of the work or none. If `timed`, a frozen writer's locks lapse with its lease."""
         seconds = max(self.options.lease_seconds, _SHORTEST_TIMEOUT_SECONDS) if timed else None
         with self._session() as session:
             return session.execute_write(neo4j.unit_of_work(timeout=seconds)(self._unit(work)))
@@ -103,7 +111,8 @@ class Database:
                 f"{place} refused the log-in of {account!r}. Check NEO4J_USERNAME and NEO4J_PASSWORD."
             )
         if code.endswith("DatabaseNotFound"):
-            return InputError(f"{place} has no database {self.options.neo4j_database!r}. Set NEO4J_DATABASE.")
+            name = self.options.neo4j_database  # it is also absent for a while during a restore
+            return UnavailableError(f"{place} has no database {name!r}. Check NEO4J_DATABASE.")
         if any(strain in code for strain in _STRAIN_CODES):
             return Overloaded(f"{place} could not finish a transaction: {error.message}")
         if (
@@ -156,7 +165,7 @@ def _connection_remedy(error: BaseException) -> str:
     causes = list(_causes(error))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return f"Its certificate is not trusted ({cause.verify_message}). Check the host name and NEO4J_CA_FILE."
+            return f"Its certificate is not trusted ({cause.verify_message}). Check NEO4J_CA_FILE."
     reason = str(causes[-1]).strip().splitlines()[-1:] or ["no answer"]
     return f"Check that it runs, and that NEO4J_URI has its Bolt port, with +s only for TLS ({reason[0]})."
 

@@ -51,13 +51,13 @@ def edge_changes(wanted: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
 
 
 def user_changes(wanted: pl.DataFrame, nodes: pl.DataFrame) -> pl.DataFrame:
-    """The rows of `nodes` that must change, with their new values. A node that is not wanted gets nulls."""
+    """The nodes that must change, with their new values. A node that is not wanted gets nulls."""
     properties = wanted.drop("user").columns
     held = nodes.rename({name: f"{name}Held" for name in properties})
     paired = held.join(
         wanted.with_columns(chosen=True), on=("user", "chosen"), how="left", maintain_order="left"
     )
-    return paired.filter(_differs(properties)).select("user", "numeric", "node", *properties)
+    return paired.filter(_differs(properties)).select("node", "key", *properties)
 
 
 def _differs(names: Iterable[str]) -> pl.Expr:

@@ -7,7 +7,7 @@ import polars as pl
 
 from swaygraph.connector.database import Database, Transaction
 from swaygraph.connector.keys import as_ids, spellings
-from swaygraph.connector.nodes import Nodes
+from swaygraph.connector.nodes import MATCH_ENDS, Nodes
 from swaygraph.connector.scans import Columns, Scan
 from swaygraph.connector.schema import EDGE_VALUES
 
@@ -46,9 +46,6 @@ SET edge.weight = $weight[row], edge.low = $low[row], edge.high = $high[row],
 RETURN count(*)
 """
 _CREATE = """
-UNWIND range(0, size($source) - 1) AS row
-MATCH (source:User {id: $source[row]}) WHERE $duplicates = [] OR NOT elementId(source) IN $duplicates
-MATCH (target:User {id: $target[row]}) WHERE $duplicates = [] OR NOT elementId(target) IN $duplicates
 CREATE (source)-[:INFLUENCES {
     basis: $basis[row], weight: $weight[row], low: $low[row], high: $high[row],
     confidence: $confidence[row], evidence: $evidence[row], updatedAt: $now, swaygraph: 'User'
@@ -87,7 +84,7 @@ def apply_changes(
             counts["updated"] = transaction.value(_UPDATE, now=now, **values)
         else:
             values = rows.select("basis", *EDGE_VALUES).to_dict(as_series=False)
-            counts["created"] = transaction.value(_CREATE, now=now, **values, **nodes.ends(rows))
+            counts["created"] = transaction.value(MATCH_ENDS + _CREATE, now=now, **values, **nodes.ends(rows))
     return counts
 
 

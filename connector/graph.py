@@ -9,12 +9,11 @@ from neo4j.time import Date, DateTime
 
 from swaygraph.connector.checks import graph_checks
 from swaygraph.connector.database import Database
-from swaygraph.connector.installation import installations
+from swaygraph.connector.installation import claimed_properties
 from swaygraph.connector.keys import as_ids
 from swaygraph.connector.nodes import ALL_USERS, Nodes
 from swaygraph.connector.options import GraphOptions
 from swaygraph.connector.scans import Columns, Scan
-from swaygraph.connector.schema import OUR_PROPERTIES
 from swaygraph.core.errors import Check
 
 _FRIENDS = """
@@ -23,7 +22,9 @@ RETURN [user IN page | user.id] AS source,
 """
 _FRIENDS_IN_GROUPS = """
 RETURN [user IN page | user.id] AS source,
-       [user IN page | [(user)-[friendship:FRIENDS_WITH]->(friend:User) | [friend.id, friendship.group]]] AS targets
+       [user IN page | [
+           (user)-[friendship:FRIENDS_WITH]->(friend:User) | [friend.id, friendship.group]
+       ]] AS targets
 """
 _HAS_GROUPS = """
 CALL db.propertyKeys() YIELD propertyKey WHERE propertyKey = 'group'
@@ -67,8 +68,7 @@ class Graph:
     def traits(self) -> pl.DataFrame:
         """`user`, and a column for each of the owner's scalar properties."""
         found = Scan(ALL_USERS, _TRAITS, _traits).read(self.database)
-        installed = installations(self.database).get(self.options.label)
-        ours = [installed.prefix + name for name in OUR_PROPERTIES] if installed else []
+        ours = [self.options.prefix + name for name in claimed_properties(self.database)]
         kept = [column for column in found if column.name not in {self.options.key, *ours} - {"user"}]
         return pl.DataFrame(kept).drop_nulls("user").unique("user", keep="first", maintain_order=True)
 

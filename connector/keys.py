@@ -28,16 +28,6 @@ def spellings(ids: pl.Series) -> list[str | int]:
     return texts.to_list() + numbers.filter(numbers.cast(pl.String) == texts).to_list()
 
 
-def stored_keys(ids: pl.Series, numeric: pl.Series) -> list[Any]:
-    """These ids in the types that their nodes hold."""
-    if not numeric.any():
-        return ids.to_list()
-    numbers = ids.cast(pl.Int64, strict=False).to_list()
-    if numeric.all():
-        return numbers
-    return [number if chosen else text for text, number, chosen in zip(ids, numbers, numeric, strict=True)]
-
-
 def _as_id(key: object) -> str | None:
     if isinstance(key, float) and key.is_integer():  # JavaScript clients store every number as a float
         key = int(key) if abs(key) < 2**63 else None

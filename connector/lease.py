@@ -21,7 +21,8 @@ SET installation.format = installation.format
 WITH installation
 WHERE installation.holder = $holder
    OR $fresh AND (installation.holder IS NULL OR installation.leaseUntil <= datetime.realtime())
-SET installation.holder = $holder, installation.leaseUntil = datetime.realtime() + duration({seconds: $seconds})
+SET installation.holder = $holder,
+    installation.leaseUntil = datetime.realtime() + duration({seconds: $seconds})
 RETURN true
 """
 _FENCE = """

@@ -12,7 +12,6 @@ from neo4j.time import DateTime
 from swaygraph.connector.database import Database, Transaction
 from swaygraph.connector.graph import Graph
 from swaygraph.connector.installation import installations
-from swaygraph.connector.keys import stored_keys
 from swaygraph.connector.nodes import Nodes
 from swaygraph.connector.schema import Schema, literal
 from swaygraph.core.errors import InputError
@@ -91,14 +90,14 @@ def _like(default: str | float, name: str, value: Any) -> str | float:
     return number
 
 
-def _stored_key(database: Database, user: str) -> Any:
+def _stored_key(database: Database, user: str) -> str | int:
     found = Nodes.read(database, pl.Series([user])).frame.filter("chosen")
     if found.is_empty():
         schema = database.schema
         raise InputError(
             f"No :{schema.label} has the {schema.key} {user!r}. Check the id, --label and --key."
         )
-    return stored_keys(found["user"], found["numeric"])[0]
+    return int(user) if found["numeric"][0] else user
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:

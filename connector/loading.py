@@ -9,21 +9,17 @@ import polars as pl
 from swaygraph.connector.batches import Batches
 from swaygraph.connector.database import Database, Transaction
 from swaygraph.connector.graph import Graph
-from swaygraph.connector.installation import await_indexes, indexed_properties
-from swaygraph.connector.keys import stored_keys
-from swaygraph.connector.nodes import Nodes
+from swaygraph.connector.indexes import indexed_properties
+from swaygraph.connector.nodes import MATCH_ENDS, Nodes
 from swaygraph.core.executors import Progress
 
 _BATCH = 25_000
 _ENDS = ("source", "target")
 _CREATE_USERS = "UNWIND $keys AS key CREATE (:User {id: key}) RETURN count(*)"
-_CREATE_FRIENDSHIPS = """
-UNWIND range(0, size($source) - 1) AS row
-MATCH (source:User {id: $source[row]}) WHERE $duplicates = [] OR NOT elementId(source) IN $duplicates
-MATCH (target:User {id: $target[row]}) WHERE $duplicates = [] OR NOT elementId(target) IN $duplicates
-CREATE (source)-[:FRIENDS_WITH {group: $group[row]}]->(target)
-RETURN count(*)
-"""
+_CREATE_FRIENDSHIPS = (
+    MATCH_ENDS + "CREATE (source)-[:FRIENDS_WITH {group: $group[row]}]->(target) RETURN count(*)"
+)
+_UNIQUE_KEY = "CREATE CONSTRAINT IF NOT EXISTS FOR (user:User) REQUIRE user.id IS UNIQUE"
 
 
 class Loaded(NamedTuple):
@@ -35,18 +31,19 @@ def load_graph(
     graph: Graph, edges: pl.DataFrame, *, numeric: bool = False, progress: Progress | None = None
 ) -> Loaded:
     """Add what is missing, so that a second run adds nothing. New keys are numbers if `numeric`."""
-    database = graph.database
-    ids = pl.concat([edges[end].unique() for end in _ENDS]).unique().alias("user")
-    new = Nodes.read(database).missing(ids).to_frame()
-    number = pl.col("user").cast(pl.Int64, strict=False)
-    new = new.with_columns(numeric=number.is_not_null() & numeric).sort(number, "user")
-    missing = _distinct(edges).join(graph.friendships(), on=_ENDS, how="anti", maintain_order="left")
-
+    database, held = graph.database, graph.friendships()
+    ids = pl.concat([edges[end].unique() for end in _ENDS]).unique()
+    numeric = numeric and ids.cast(pl.Int64, strict=False).null_count() == 0  # Neo4j has no wider integer
+    new = Nodes.read(database).missing(ids).cast(pl.Int64 if numeric else pl.String).sort().to_frame("key")
     counts = Batches(database, _create_users, _BATCH, lanes=2).send(new, "Creating users", progress)
+
     nodes = Nodes.read(database)
-    _index_the_key(database, unique=nodes.duplicates.is_empty())
+    _constrain_the_key(database, nodes)
+    missing = _distinct(nodes.located(edges)).join(
+        nodes.located(held), on=_ENDS, how="anti", maintain_order="left"
+    )
     batches = Batches(database, partial(_create_friendships, nodes=nodes), _BATCH, lanes=2)
-    return Loaded(**counts + batches.send(nodes.with_key_types(missing), "Creating friendships", progress))
+    return Loaded(**counts + batches.send(missing.drop_nulls(_ENDS), "Creating friendships", progress))
 
 
 def _distinct(edges: pl.DataFrame) -> pl.DataFrame:
@@ -55,18 +52,14 @@ def _distinct(edges: pl.DataFrame) -> pl.DataFrame:
     return ordered.filter(pl.any_horizontal(pl.col(end).ne_missing(pl.col(end).shift()) for end in _ENDS))
 
 
-def _index_the_key(database: Database, *, unique: bool) -> None:
-    """Built after the users, since filling an index is far quicker than updating it."""
-    if database.schema.key not in indexed_properties(database):
-        if unique:
-            database.write("CREATE CONSTRAINT IF NOT EXISTS FOR (user:User) REQUIRE user.id IS UNIQUE")
-        else:
-            database.write("CREATE INDEX IF NOT EXISTS FOR (user:User) ON (user.id)")
-    await_indexes(database)
+def _constrain_the_key(database: Database, nodes: Nodes) -> None:
+    """After the users, since filling an index is far quicker than updating it."""
+    if nodes.duplicates.is_empty() and database.schema.key not in indexed_properties(database):
+        database.define(database.schema.adapt(_UNIQUE_KEY))
 
 
 def _create_users(transaction: Transaction, rows: pl.DataFrame) -> Counter[str]:
-    return Counter(users=transaction.value(_CREATE_USERS, keys=stored_keys(rows["user"], rows["numeric"])))
+    return Counter(users=transaction.value(_CREATE_USERS, keys=rows["key"].to_list()))
 
 
 def _create_friendships(transaction: Transaction, rows: pl.DataFrame, *, nodes: Nodes) -> Counter[str]:

@@ -1,4 +1,9 @@
-"""Finds the node that stands for each user, and reads and writes our properties on it."""
+"""Finds the node that stands for each user, and reads and writes our properties on it.
+
+Users are found by their key. A write then goes to the element id that was found, which is quicker than
+a second index seek and tells apart nodes that share a key. It checks the key again, since Neo4j reuses
+the element id of a deleted node.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,17 +14,27 @@ from typing import Self
 import polars as pl
 
 from swaygraph.connector.database import Database, Transaction
-from swaygraph.connector.keys import as_ids, spellings, stored_keys
+from swaygraph.connector.keys import as_ids, spellings
 from swaygraph.connector.scans import Columns, Scan
 from swaygraph.connector.schema import OUR_PROPERTIES
 
 ALL_USERS = "MATCH (item:User)"
-THESE_USERS = "MATCH (item:User) WHERE item.id IN $keys"
+MATCH_ENDS = """
+UNWIND range(0, size($source) - 1) AS row
+MATCH (source:User) WHERE elementId(source) = $source[row] AND toStringOrNull(source.id) = $sourceKey[row]
+MATCH (target:User) WHERE elementId(target) = $target[row] AND toStringOrNull(target.id) = $targetKey[row]
+"""
+"""Takes the parameters of `Nodes.ends`."""
 
-# An element id tells apart nodes that share a key. Only the key is proof, as element ids are reused.
+_THESE_USERS = "MATCH (item:User) WHERE item.id IN $keys"
+_COLUMNS = """
+RETURN [user IN page | user.id] AS user,
+       [user IN page | coalesce(toStringOrNull(user.id), '')] AS key,
+       [user IN page | elementId(user)] AS node
+"""
 _SET_PROPERTIES = """
 UNWIND range(0, size($node) - 1) AS row
-MATCH (user:User) WHERE elementId(user) = $node[row] AND ($key[row] IS NULL OR user.id = $key[row])
+MATCH (user:User) WHERE elementId(user) = $node[row] AND coalesce(toStringOrNull(user.id), '') = $key[row]
 SET {assignments}
 RETURN count(*)
 """
@@ -28,70 +43,59 @@ RETURN count(*)
 @dataclass(frozen=True, eq=False)
 class Nodes:
     frame: pl.DataFrame
-    """For each node: `user`, `numeric` (of its key), `node` (its element id), `chosen` and the properties read.
-
-    Of the nodes that share an id, one is chosen: the same each time.
-    """
+    """A row for each node: `user`, `key` (as Cypher prints it), `numeric`, `node` (its element id), `chosen`,
+    and the properties that were read. Of the nodes that share an id, the same one is chosen each time."""
 
     @classmethod
     def read(cls, database: Database, ids: pl.Series | None = None, properties: Sequence[str] = ()) -> Self:
         """The nodes with these ids, or all users."""
-        columns = {"user": "item.id", "node": "elementId(item)"} | {
-            name: f"item.{name}" for name in properties
-        }
-        returned = ", ".join(f"[item IN page | {value}] AS {name}" for name, value in columns.items())
+        columns = _COLUMNS + "".join(f", [user IN page | user.{name}] AS {name}" for name in properties)
         scan = Scan(
-            ALL_USERS if ids is None else THESE_USERS,
-            f"RETURN {returned}",
-            lambda page: _nodes(page, properties),
+            ALL_USERS if ids is None else _THESE_USERS, columns, lambda page: _nodes(page, properties)
         )
-        found = scan.read(database, keys=None if ids is None else spellings(ids)).sort("node")
-        return cls(
-            found.with_columns(chosen=pl.col("user").is_first_distinct() & pl.col("user").is_not_null())
-        )
+        found = scan.read(database, keys=None if ids is None else spellings(ids))
+        chosen = pl.col("user").is_first_distinct() & pl.col("user").is_not_null()
+        return cls(found.sort(pl.col("node").str.len_bytes(), "node").with_columns(chosen=chosen).rechunk())
 
     @cached_property
     def ids(self) -> pl.Series:
         return self.frame.filter("chosen")["user"]
 
     @cached_property
-    def duplicates(self) -> pl.DataFrame:
-        """The nodes that were passed over for another with their id."""
-        return self.frame.filter(~pl.col("chosen"), pl.col("user").is_not_null())
+    def duplicates(self) -> pl.Series:
+        """The id of each node that was passed over for another."""
+        return self.frame.filter(~pl.col("chosen"))["user"].drop_nulls()
 
     def missing(self, ids: pl.Series) -> pl.Series:
         return ids.filter(~ids.is_in(self.ids.implode()))
 
-    def with_key_types(self, links: pl.DataFrame) -> pl.DataFrame:
-        """Add `sourceNumeric` and `targetNumeric`, which are null for an end that has no node."""
-        chosen = self.frame.filter("chosen")
-        for end in ("source", "target"):
-            types = chosen.select(pl.col("user").alias(end), pl.col("numeric").alias(f"{end}Numeric"))
-            links = links.join(types, on=end, how="left", maintain_order="left")
-        return links
+    def located(self, links: pl.DataFrame) -> pl.DataFrame:
+        """With `source` and `target` as rows of `frame`, and null for an end that has no node."""
+        rows = self.frame["chosen"].arg_true()
+        ends = pl.col("source", "target")
+        return links.with_columns(ends.replace_strict(self.ids, rows, default=None, return_dtype=pl.UInt32))
 
-    def ends(self, links: pl.DataFrame) -> dict[str, list[object]]:
-        """Parameters that find both ends of links that have their key types."""
-        keys = {end: stored_keys(links[end], links[f"{end}Numeric"]) for end in ("source", "target")}
-        return keys | {"duplicates": self.duplicates["node"].to_list()}
+    def ends(self, located: pl.DataFrame) -> dict[str, list[str]]:
+        return {
+            end + suffix: self.frame[column].gather(located[end]).to_list()
+            for end in ("source", "target")
+            for suffix, column in (("", "node"), ("Key", "key"))
+        }
 
 
 def set_properties(transaction: Transaction, rows: pl.DataFrame) -> Counter[str]:
-    """Give nodes the values in these rows of `Nodes.frame`. A null removes the property."""
-    values = {name: rows[name].to_list() for name in rows.columns if name in OUR_PROPERTIES}
-    statement = _SET_PROPERTIES.format(
-        assignments=", ".join(f"user.{name} = ${name}[row]" for name in values)
-    )
-    keys = stored_keys(rows["user"], rows["numeric"])
-    return Counter(users=transaction.value(statement, node=rows["node"].to_list(), key=keys, **values))
+    """The rows hold `node`, `key` and the new values. A null removes the property."""
+    assignments = ", ".join(f"user.{name} = ${name}[row]" for name in rows.drop("node", "key").columns)
+    statement = _SET_PROPERTIES.format(assignments=assignments)
+    return Counter(users=transaction.value(statement, **rows.to_dict(as_series=False)))
 
 
 def _nodes(page: Columns, properties: Sequence[str]) -> pl.DataFrame:
+    types = {"key": pl.String(), "node": pl.String()} | {name: OUR_PROPERTIES[name] for name in properties}
     return pl.DataFrame(
         {
             "user": as_ids(page["user"]),
             "numeric": pl.Series([type(key) is not str for key in page["user"]], dtype=pl.Boolean),
-            "node": pl.Series(page["node"], dtype=pl.String),
-            **{name: pl.Series(page[name], dtype=OUR_PROPERTIES[name], strict=False) for name in properties},
+            **{name: pl.Series(page[name], dtype=kind, strict=False) for name, kind in types.items()},
         }
     )

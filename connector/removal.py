@@ -12,10 +12,11 @@ from swaygraph.connector import edges
 from swaygraph.connector.batches import Batches
 from swaygraph.connector.database import Database
 from swaygraph.connector.differences import user_changes
-from swaygraph.connector.installation import drop_indexes, drop_record, installations
+from swaygraph.connector.indexes import drop_indexes
+from swaygraph.connector.installation import claimed_properties, drop_record, installations
 from swaygraph.connector.lease import Lease
 from swaygraph.connector.nodes import Nodes, set_properties
-from swaygraph.connector.schema import OUR_PROPERTIES, Schema
+from swaygraph.connector.schema import Schema
 from swaygraph.core.errors import SwaygraphError
 
 _POLL_SECONDS = 0.5
@@ -36,26 +37,24 @@ def uninstall(database: Database, label: str) -> Removed:
         if installed:
             _wait_for(lease, database.options.lease_seconds)
         indexes = drop_indexes(database)
-        removed = remove_ours(database, installed)
+        removed = remove_ours(database)
         drop_record(database)
     finally:
         lease.release()
     return removed._replace(indexes=indexes)
 
 
-def remove_ours(database: Database, installed: Schema | None, ids: pl.Series | None = None) -> Removed:
-    """From these users, or from all. With nothing installed, no user property is known to be ours."""
-    database = replace(database, schema=installed or database.schema)
+def remove_ours(database: Database, ids: pl.Series | None = None) -> Removed:
+    """From these users, or from all."""
+    database = replace(database, schema=installations(database).get(database.schema.label, database.schema))
     held = edges.all_edges(database) if ids is None else edges.edges_touching(database, ids)
-    counts = Batches(database, partial(edges.delete_edges, now=datetime.now(UTC))).send(
-        held, "Removing edges"
-    )
-    if installed:
-        nodes = Nodes.read(database, ids, OUR_PROPERTIES.names())
-        nothing = nodes.frame.select("user", *OUR_PROPERTIES).clear()
-        counts += Batches(database, set_properties).send(
-            user_changes(nothing, nodes.frame), "Removing properties"
-        )
+    delete = partial(edges.delete_edges, now=datetime.now(UTC))
+    counts = Batches(database, delete).send(held, "Removing edges")
+
+    claimed = claimed_properties(database)
+    nodes = Nodes.read(database, ids, claimed).frame
+    cleared = user_changes(nodes.select("user", *claimed).clear(), nodes)
+    counts += Batches(database, set_properties).send(cleared, "Removing properties")
     return Removed(counts["deleted"], counts["users"])
 
 

@@ -1,8 +1,8 @@
 // Who has many friends and moves nobody?
-// Users with no activity on record are left out: nothing is known about them.
+// Users with no estimate are left out: nothing is known about them.
 // Parameters: $basis = "any", $limit = 20
 MATCH (user:User)
-WHERE user.quietDays IS NOT NULL AND NOT EXISTS {
+WHERE coalesce(user.influenceDegree, user.loginImpact) IS NOT NULL AND NOT EXISTS {
   (user)-[edge:INFLUENCES {swaygraph: 'User'}]->() WHERE $basis IN ['any', edge.basis]
 }
 WITH user, COUNT {

@@ -35,9 +35,7 @@ def load_graph(edges: Path, options: GraphOptions, reading: ReadOptions, directi
         loaded = loading.load_graph(graph, table.frame, numeric=table.id_type.is_integer(), progress=progress)
     click.echo(f"Created {loaded.users:,} users and {loaded.friendships:,} friendships.")
     if direction != DirectionOptions():
-        say(
-            f"Give --{'follows' if direction.follows else 'directed'} to the estimator too: the graph does not keep it."
-        )
+        say(f"Give --{'follows' if direction.follows else 'directed'} to the estimator too.")
 
 
 @click.command()
@@ -50,9 +48,8 @@ def install(options: GraphOptions) -> None:
     with Graph(options) as graph:
         added = installation.install(graph.database)
         users, friendships = graph.fingerprint()
-    click.echo(
-        f"Installed on {users:,} users and {friendships:,} friendships. New indexes: {', '.join(added) or 'none'}."
-    )
+    click.echo(f"Installed on {users:,} users and {friendships:,} friendships.")
+    click.echo(f"New indexes: {', '.join(added) or 'none'}.")
     if not friendships:
         say("No friendships were found. `swaygraph doctor` shows the labels and types that your graph has.")
 
@@ -79,7 +76,7 @@ def uninstall(yes: bool, options: GraphOptions) -> None:
                 )
             edges, users, indexes = removal.uninstall(graph.database, label)
             click.echo(
-                f"Removed {edges:,} edges, the properties of {users:,} users and {indexes} indexes from :{label}."
+                f"Removed from :{label}: edges {edges:,}, users' properties {users:,}, indexes {indexes}."
             )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from swaygraph.servers.process import LOOPBACK, JavaServer
 
+_BROWSER = "org.neo4j.client:neo4j-browser:5.24.0"
 _OPENED_PACKAGES = ("java.nio", "java.io", "sun.nio.ch", "java.util.concurrent")
 # An unknown setting stops the server, so each of these waits for the release that brought it.
 _FLEET_SWITCHES = {"dbms.fleet_manager.enabled": (2025, 11), "server.fleet_discovery.enabled": (2026, 5)}
@@ -23,7 +24,7 @@ class Neo4j(JavaServer):
         page_cache: str = "512m",
         version: str = "5.26.30",
         java_home: str | None = None,
-        plugins: Sequence[str] = (),
+        plugins: Sequence[str] = (_BROWSER,),
         settings: Mapping[str, object] | None = None,
     ) -> None:
         """`plugins` are further Maven artifacts, and `settings` further lines of neo4j.conf."""
@@ -44,6 +45,10 @@ class Neo4j(JavaServer):
             "NEO4J_PASSWORD": self.password,
             "NEO4J_DATABASE": "neo4j",
         }
+
+    @property
+    def browser(self) -> str:
+        return f"http://{LOOPBACK}:{self.ports['http']}/browser/"
 
     def configure(self) -> list[str]:
         lines = [f"{key}={value}\n" for key, value in (self._own_settings() | self.settings).items()]

@@ -53,7 +53,7 @@ def cypher_25_variables(launch):
     if int(re.search(r"\d+", version)[0]) < 21:
         pytest.skip("Neo4j 2026 needs Java 21 or 25. Set SWAYGRAPH_TEST_JAVA_21 to the home of one.")
     settings = {"db.query.default_language": "CYPHER_25"}
-    return launch("neo4j-2026", version="2026.08.1", java_home=home, settings=settings).variables
+    return launch("neo4j-2026", version="2026.08.1", java_home=home, plugins=(), settings=settings).variables
 
 
 @pytest.fixture(scope="package")

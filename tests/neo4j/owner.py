@@ -71,7 +71,7 @@ class Owner(ExitStack):
 
     def befriend(self, *pairs):
         self.run(
-            "UNWIND $pairs AS p MATCH (a:User {id: p[0]}), (b:User {id: p[1]}) CREATE (a)-[:FRIENDS_WITH]->(b)",
+            "UNWIND $pairs AS p MATCH (a {id: p[0]}), (b {id: p[1]}) CREATE (a)-[:FRIENDS_WITH]->(b)",
             pairs=[list(pair) for pair in pairs],
         )
 
@@ -88,8 +88,8 @@ class Owner(ExitStack):
         return [
             self.run("MATCH (n) RETURN elementId(n) AS id, labels(n), properties(n) ORDER BY id"),
             self.run(
-                "MATCH (a)-[r]->(b) RETURN elementId(r) AS id, type(r), elementId(a), elementId(b), properties(r) "
-                "ORDER BY id"
+                "MATCH (a)-[r]->(b) RETURN elementId(r) AS id, type(r), elementId(a), elementId(b), "
+                "properties(r) ORDER BY id"
             ),
             self.run("SHOW INDEXES YIELD name, createStatement ORDER BY name"),
             self.run("SHOW CONSTRAINTS YIELD name, createStatement ORDER BY name"),

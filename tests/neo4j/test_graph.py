@@ -14,8 +14,9 @@ def failed(graph):
 def test_friendships_come_as_text_and_only_between_users(owner_on_each_release):
     owner = owner_on_each_release
     owner.run(
-        "CREATE (a:User:Admin {id: 1})-[:FRIENDS_WITH]->(b:User {id: '007'})-[:FRIENDS_WITH]->(:User {id: 3.0}), "
-        "(a)-[:FRIENDS_WITH]->(:Bot {id: 4})-[:FRIENDS_WITH]->(b), (a)-[:FRIENDS_WITH]->(:User), (b)-[:BLOCKS]->(a)"
+        "CREATE (a:User:Admin {id: 1})-[:FRIENDS_WITH]->(b:User {id: '007'}), (b)-[:BLOCKS]->(a), "
+        "(b)-[:FRIENDS_WITH]->(:User {id: 3.0}), (a)-[:FRIENDS_WITH]->(:User), "
+        "(a)-[:FRIENDS_WITH]->(:Bot {id: 4})-[:FRIENDS_WITH]->(b)"
     )
     graph = owner.graph()
 

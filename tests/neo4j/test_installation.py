@@ -9,7 +9,8 @@ from swaygraph.core.errors import InputError
 from tests.neo4j.owner import RUN, influences, users
 
 OWNERS_GRAPH = """
-CREATE (a:User:Admin {id: 'a', name: 'Ada', susceptibility: 'high'})-[:FRIENDS_WITH {since: 2020}]->(b:User {id: 'b'}),
+CREATE (a:User:Admin {id: 'a', name: 'Ada', susceptibility: 'high'}), (b:User {id: 'b'}),
+       (a)-[:FRIENDS_WITH {since: 2020}]->(b),
        (a)-[:INFLUENCES {basis: 'cascades', weight: 0.9}]->(b), (b)-[:INFLUENCES]->(:Brand {loginImpact: 3})
 """
 
@@ -29,7 +30,7 @@ def test_uninstall_leaves_the_graph_exactly_as_it_was(owner_on_each_release):
     assert owner.run("MATCH (a:Admin) RETURN a.sway_influenceDegree, a.susceptibility") == [(2.0, "high")]
     removed = owner.command("uninstall", "--yes")
 
-    assert removed.stdout == "Removed 1 edges, the properties of 2 users and 2 indexes from :User.\n"
+    assert removed.stdout == "Removed from :User: edges 1, users' properties 2, indexes 2.\n"
     assert owner.everything() == before
 
 
@@ -48,6 +49,19 @@ def test_a_clash_stops_every_writer_and_uninstall_spares_the_owners_values(owner
     assert "already have susceptibility" in refused.stderr
     assert "--prefix" in refused.stderr
     assert owner.everything() == before
+
+
+def test_a_property_that_the_owner_adds_after_install_stays_theirs(owner):
+    owner.add_users("a")
+    owner.publish(influences(), users(a=2.0))
+    owner.run("MATCH (user:User) SET user.loginImpact = 7")
+
+    owner.publish(influences(), users(a=3.0))
+    with pytest.raises(InputError, match="already have loginImpact"):
+        owner.publish(influences(), users(a=3.0).with_columns(loginImpact=0.5))
+    uninstall(owner.graph().database, "User")
+
+    assert owner.run("MATCH (n) RETURN properties(n)") == [({"id": "a", "loginImpact": 7},)]
 
 
 def test_a_new_prefix_or_a_later_format_is_refused(owner):

@@ -19,9 +19,15 @@ def test_an_edge_has_every_property_of_the_contract(owner_on_each_release):
 
     ((edge,),) = owner.run("MATCH (:User {id: 'a'})-[e:INFLUENCES]->(:User {id: 'b'}) RETURN properties(e)")
     assert edge.pop("updatedAt").tzinfo is not None
-    assert edge == dict(
-        basis="cascades", weight=0.25, low=0.125, high=0.5, confidence=0.75, evidence=12, swaygraph="User"
-    )  # noqa: C408
+    assert edge == {
+        "basis": "cascades",
+        "weight": 0.25,
+        "low": 0.125,
+        "high": 0.5,
+        "confidence": 0.75,
+        "evidence": 12,
+        "swaygraph": "User",
+    }
     assert owner.degrees() == {"a": 1.25}
     assert written == Written(created=1, users=1)
 

@@ -1,0 +1,29 @@
+"""A process that sends itself a signal halfway through a publish, and prints how the publish ended."""
+
+import os
+import signal
+import sys
+
+import polars as pl
+
+from swaygraph.connector.graph import Graph
+from swaygraph.connector.lease import LeaseLost
+from swaygraph.connector.options import GraphOptions
+from swaygraph.connector.publisher import Publisher
+
+
+def interrupt(task, done, total):
+    if task == "Writing edges" and done == 1:
+        os.kill(os.getpid(), signal.Signals[sys.argv[1]])
+
+
+if __name__ == "__main__":
+    connection = {name.lower(): value for name, value in os.environ.items() if name.startswith("NEO4J_")}
+    with (
+        Graph(GraphOptions(**connection, lease_seconds=2)) as graph,
+        Publisher(graph, interrupt) as publisher,
+    ):
+        try:
+            publisher.publish(pl.read_parquet(sys.argv[2]), pl.DataFrame(schema={"user": pl.String}), {})
+        except LeaseLost:
+            print("fenced")

@@ -36,8 +36,8 @@ _STATE = np.dtype(
 
 class Ego(NamedTuple):
     counts: Floats32
-    observed: Floats32
-    """1 on the days that are evidence, else 0."""
+    openness: Floats32
+    """How strongly friends act on each day. It is 0 on days that are no evidence."""
     design: Floats32
     """A row for each self effect, the intercept first."""
 
@@ -85,6 +85,9 @@ class Tally(NamedTuple):
     """Logarithms of uniform numbers, for one sweep's decisions."""
     round_sums: Floats32
     batch_sums: Floats
+    rests: Ints
+    """A friend is visited once in this many sweeps, a power of two. Unlikely friends rest longer."""
+    visits: Ints
     rivals: Ints
     """For a likely influencer, the friend with the most similar series. Else -1."""
 
@@ -124,5 +127,7 @@ def new_tally(most: int) -> Tally:
         hurdles=aligned_zeros(padded(most)),
         round_sums=aligned_zeros(4, padded(most)),
         batch_sums=np.zeros((most, BATCHES)),
+        rests=np.zeros(most, np.int32),
+        visits=np.zeros(most, np.int32),
         rivals=np.zeros(most, np.int32),
     )

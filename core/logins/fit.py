@@ -14,7 +14,8 @@ from swaygraph.core.logins.evidence import FEWEST_DAYS
 from swaygraph.core.logins.learning import learn_model
 from swaygraph.core.logins.options import LoginOptions
 from swaygraph.core.logins.placebo import Confidences, placebo_of
-from swaygraph.core.logins.posterior import Posterior, posterior_of, prepare
+from swaygraph.core.logins.posterior import Posterior, posterior_of
+from swaygraph.core.logins.preparation import prepare
 from swaygraph.core.logins.priors import STARTING_PRIORS, STARTING_TRANSFORM, Model, published_model
 from swaygraph.core.logins.sampler import Plan
 from swaygraph.core.logins.site import LoginSite, PlaceboResult
@@ -51,8 +52,9 @@ def learn_site(network: Network, activity: Activity, options: LoginOptions, exec
     if not published:
         model = learn_model(survey.sample, options.seed, executor)._replace(classes=options.classes)
 
-    site, placebo = LoginSite(model, days), placebo_of(network, survey, options.seed)
+    site = LoginSite(model, days)
     real = _fit(survey.sample, site, options, executor, "Testing friends")
+    placebo = placebo_of(network, survey, real.links.confidence, options.seed)
     sham = _fit(placebo.batch, site, options, executor, "Testing strangers")
     found = Confidences(real.links.confidence, sham.links.confidence[placebo.strangers], survey.site_links)
     threshold = PUBLISHED_THRESHOLD if published else found.threshold(options.false_share)
@@ -132,7 +134,7 @@ def _link_estimates(posterior: Posterior, threshold: float) -> LinkEstimates:
         low=np.minimum(means * _effect_exceeded(posterior, 1 - _INTERVAL_TAIL), weight),
         high=np.maximum(means * _effect_exceeded(posterior, _INTERVAL_TAIL), weight),
         confidence=confidence,
-        evidence=np.count_nonzero(prepared.egos.observed, axis=1).astype(np.int32)[prepared.owners],
+        evidence=np.count_nonzero(prepared.egos.stacked.openness, axis=1).astype(np.int32)[prepared.owners],
         published=confidence > threshold,
     )
 

@@ -72,7 +72,10 @@ def aligned_zeros(*shape: int) -> Floats32:
     return spare[start : start + size].reshape(shape)
 
 
-_LanesType = type("LanesType", (types.Type,), {"__module__": __name__, "__qualname__": "_LanesType"})
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
 _lanes = _LanesType("Lanes")
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
@@ -134,15 +137,16 @@ def _repeat(_: Any, number: Any) -> Any:
     return _on_vectors(_lanes, lambda _, values: values, number)
 
 
-def _total(_: Any, values: Any) -> Any:
+def _summer(precision: Any) -> Any:
     def build(builder: Any, vector: Any) -> Any:
-        sums = builder.fpext(vector, ir.VectorType(ir.DoubleType(), LANES))
+        sums = builder.fpext(vector, ir.VectorType(precision, LANES))
         for half in (8, 4, 2, 1):
-            upper = _INTEGERS([(lane + half) % LANES for lane in range(LANES)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, upper))
-        return builder.extract_element(sums, ir.IntType(32)(0))
+            positions = ir.VectorType(ir.IntType(32), half)
+            halves = (positions(list(range(start, start + half))) for start in (0, half))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, lanes) for lanes in halves))
+        return builder.fpext(builder.extract_element(sums, ir.IntType(32)(0)), ir.DoubleType())
 
-    return _on_vectors(types.float64, build, values)
+    return intrinsic(lambda _, values: _on_vectors(types.float64, build, values))
 
 
 def _clip(_: Any, values: Any, lowest: Any, highest: Any) -> Any:
@@ -184,7 +188,8 @@ def _shifter(instruction: str) -> Any:
 load: Callable[[Floats32, int], Lanes] = intrinsic(_load)
 store: Callable[[Floats32, int, Lanes], None] = intrinsic(_store)
 repeat: Callable[[float], Lanes] = intrinsic(_repeat)
-total: Callable[[Lanes], float] = intrinsic(_total)
+total: Callable[[Lanes], float] = _summer(ir.DoubleType())
+_rough_total: Callable[[Lanes], float] = _summer(ir.FloatType())
 clip: Callable[[Lanes, float, float], Lanes] = intrinsic(_clip)
 _nearest_integer: Callable[[Lanes], Lanes] = intrinsic(_round)
 _nearest_power_of_two: Callable[[Lanes], Lanes] = intrinsic(_exponent)
@@ -197,7 +202,8 @@ def exp(values: Lanes) -> Lanes:
     """Taylor's series around the nearest power of two. The relative error is below 1e-5."""
     power = _nearest_integer(values * (1 / _LN2))
     rest = values - power * _LN2
-    series = 1.0 + rest * (1.0 + rest * (1 / 2 + rest * (1 / 6 + rest * (1 / 24 + rest * (1 / 120)))))
+    square = rest * rest
+    series = 1.0 + rest + square * (1 / 2 + rest * (1 / 6) + square * (1 / 24 + rest * (1 / 120)))
     return _doubled(series, power)
 
 
@@ -234,4 +240,4 @@ def dot(row: Floats32, other: Floats32) -> float:
     sums = repeat(0.0)
     for start in range(0, len(row), LANES):
         sums += load(row, start) * load(other, start)
-    return total(sums)
+    return _rough_total(sums)

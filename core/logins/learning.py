@@ -12,7 +12,8 @@ from swaygraph.core.arrays import Floats, Longs
 from swaygraph.core.executors import Executor
 from swaygraph.core.logins.batches import Batch, map_parts
 from swaygraph.core.logins.evidence import friend_series
-from swaygraph.core.logins.posterior import posterior_of, prepare
+from swaygraph.core.logins.posterior import posterior_of
+from swaygraph.core.logins.preparation import prepare
 from swaygraph.core.logins.priors import (
     STARTING_PRIORS,
     STARTING_TRANSFORM,
@@ -25,10 +26,11 @@ from swaygraph.core.logins.sampler import CROWD, DRAW, Plan
 
 TRANSFORMS = (
     STARTING_TRANSFORM,
+    Transform(knee=64.0, relative=False),
     Transform(knee=1.0, relative=False),
-    Transform(knee=32.0, relative=False),
-    Transform(knee=1.0, relative=True),
-    Transform(knee=4.0, relative=True),
+    Transform(knee=2.0, relative=True),
+    Transform(knee=16.0, relative=False, additive=True),
+    Transform(knee=3.0, relative=True, additive=True),
 )
 
 _MOST_EGOS = 400
@@ -74,7 +76,8 @@ def learn_model(sample: Batch, seed: int, executor: Executor) -> Model:
 
 def _standardised(transform: Transform, sample: Batch) -> Transform:
     series = friend_series(sample.activity.counts, sample.activity.totals, transform)
-    return transform._replace(unit=max(float(np.median(series.spreads[sample.friends])), 0.01))
+    spreads = series.values[:, : len(sample.activity.totals)].std(axis=1)
+    return transform._replace(unit=max(float(np.median(spreads[sample.friends])), 0.01))
 
 
 def _trial(model: Model, plan: Plan, batch: Batch) -> _Trial:

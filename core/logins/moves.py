@@ -86,14 +86,14 @@ def add_lag_weights(weights: Floats32, sign: float, log_decay: float) -> None:
 
 
 @lane_helper
-def smooth(series: Floats32, lag_weights: Floats32, observed: Floats32, row: Floats32) -> None:
+def smooth(series: Floats32, lag_weights: Floats32, openness: Floats32, row: Floats32) -> None:
     """Write the weighted sum of the days before each day."""
-    for day in range(0, len(observed), LANES):
+    for day in range(0, len(openness), LANES):
         sums = repeat(0.0)
         for lag in range(LAG_DAYS):
             sums += lag_weights[lag] * load(series, day + LAG_DAYS - 1 - lag)
-        store(row, day, sums * load(observed, day))
-    for term in range(len(observed), len(row), LANES):
+        store(row, day, sums * load(openness, day))
+    for term in range(len(openness), len(row), LANES):
         store(row, term, repeat(0.0))
 
 
@@ -105,19 +105,30 @@ def aim_friends(ego: Ego, chain: Chain, friends: Friends) -> None:
     add_lag_weights(friends.lag_weights, 1.0, chain.state.log_decay)
     for friend in range(len(friends.rows)):
         direction = friends.directions[friend]
-        smooth(friends.series[friends.rows[friend]], friends.lag_weights, ego.observed, direction)
+        smooth(friends.series[friends.rows[friend]], friends.lag_weights, ego.openness, direction)
         project_out(chain, direction, len(chain.basis))
 
 
 @lane_helper
-def move_classes(counts: Floats32, chain: Chain, friends: Friends, tally: Tally) -> None:
-    """Offer each friend another class, and note the odds of influence given that pair of classes."""
-    state, members, effects = chain.state, friends.members, friends.effects
-    for friend in range(len(friends.rows)):
-        tally.hurdles[friend] = uniform(state)
-    for start in range(0, len(friends.rows), LANES):
+def _plan_visits(state: Any, tally: Tally, size: int) -> int:
+    """List the friends whose rest is over, draw a hurdle for each, and return their number."""
+    due = 0
+    for friend in range(size):
+        tally.visits[due] = friend
+        due += (state.sweeps + friend) & (tally.rests[friend] - 1) == 0
+    for visit in range(due):
+        tally.hurdles[visit] = uniform(state)
+    for start in range(0, due, LANES):
         store(tally.hurdles, start, log(load(tally.hurdles, start)))
-    for friend in range(len(friends.rows)):
+    return due
+
+
+@lane_helper
+def move_classes(counts: Floats32, chain: Chain, friends: Friends, tally: Tally) -> None:
+    """Offer friends another class, and note the odds of influence given that pair of classes."""
+    state, members, effects = chain.state, friends.members, friends.effects
+    for visit in range(_plan_visits(state, tally, len(friends.rows))):
+        friend = tally.visits[visit]
         old = friends.classes[friend]
         new = 0 if len(effects) == 2 else int(uniform(state) * (len(effects) - 1))
         new += new >= old
@@ -127,7 +138,7 @@ def move_classes(counts: Floats32, chain: Chain, friends: Friends, tally: Tally)
         log_ratio = fit - state.fit + pull
         tally.log_odds[friend] = log_ratio if old == 0 else -log_ratio if new == 0 else EXP_LIMIT
         tally.root_effects[friend] = math.sqrt(effects[new if old == 0 else old])
-        if log_ratio > tally.hurdles[friend]:
+        if log_ratio > tally.hurdles[visit]:
             add_scaled(chain.predictor, step, friends.directions[friend])
             state.fit = fit
             friends.classes[friend] = new
@@ -172,10 +183,10 @@ def move_effects(counts: Floats32, chain: Chain, friends: Friends, priors: Prior
 
 
 @lane_helper
-def move_self_effects(counts: Floats32, chain: Chain) -> None:
-    """Move the intercept, and two of the other terms in turn."""
-    for turn in range(3):
-        term = 1 + (2 * chain.state.sweeps + turn) % (len(chain.basis) - 1) if turn else 0
+def move_self_effects(counts: Floats32, chain: Chain, others: int) -> None:
+    """Move the intercept, and some of the other terms in turn."""
+    for turn in range(1 + others):
+        term = 1 + (others * chain.state.sweeps + turn) % (len(chain.basis) - 1) if turn else 0
         _shift(counts, chain, 6 * (uniform(chain.state) - 0.5), chain.basis[term], 0.0)
 
 
@@ -206,7 +217,7 @@ def move_decay(ego: Ego, chain: Chain, friends: Friends, priors: Priors) -> None
             friends.lag_weights[lag] = 0
         add_lag_weights(friends.lag_weights, 1.0, proposed)
         add_lag_weights(friends.lag_weights, -1.0, state.log_decay)
-        smooth(friends.pooled, friends.lag_weights, ego.observed, chain.move)
+        smooth(friends.pooled, friends.lag_weights, ego.openness, chain.move)
         project_out(chain, chain.move, len(chain.basis))
         log_ratio = _log_decay_prior(proposed, priors) - _log_decay_prior(state.log_decay, priors)
         if _shift(ego.counts, chain, 1.0, chain.move, log_ratio):

@@ -12,12 +12,14 @@ from swaygraph.core.logins.batches import Batch
 from swaygraph.core.logins.survey import Survey
 from swaygraph.core.network import Network, link_keys
 
-_REPLACED_SHARE = 1 / 3
-"""The other friends stay, since strangers would otherwise be credited with all real influence."""
-_FEWEST_STRANGERS = 6000
-_MOST_STRANGERS = 15_000
-_MOST_FITS = 4000
+_REPLACED_SHARE = 0.5
+"""Of the friends with no influence. The rest stay, or strangers would be credited with real influence."""
+_FEWEST_STRANGERS = 12_000
+_MOST_STRANGERS = 20_000
+_MOST_FITS = 3000
 _RANK_REACHES = (8, 8, 16, 16, 32, 64)
+_DOUBT_HEEDED = 0.5
+"""However clean the placebo, this part of the doubt that the confidences admit counts as false edges."""
 _TAIL_LINKS = 20
 _SURE_LOG_ODDS = 30.0
 
@@ -28,19 +30,20 @@ class Placebo(NamedTuple):
     """Which of the batch's links lead to a stranger."""
 
 
-def placebo_of(network: Network, survey: Survey, seed: int) -> Placebo:
+def placebo_of(network: Network, survey: Survey, confidence: Floats, seed: int) -> Placebo:
     """The sampled egos, over and over, each time with some friends replaced by strangers of like activity."""
     rng, sample = np.random.default_rng(seed), survey.sample
     wanted = np.clip(len(sample.friends), _FEWEST_STRANGERS, _MOST_STRANGERS) / _REPLACED_SHARE
     fits = min(math.ceil(len(sample.egos) * wanted / len(sample.friends)), _MOST_FITS)
     copies = np.arange(fits, dtype=np.int32) % len(sample.egos)
+    links = spans(sample.offsets, copies)
     batch = sample._replace(
         egos=sample.egos[copies],
         digests=rng.integers(0, 2**64, fits, np.uint64),
         offsets=np.concatenate(([0], np.cumsum(np.diff(sample.offsets)[copies]))),
-        friends=sample.friends[spans(sample.offsets, copies)],
+        friends=sample.friends[links],
     )
-    replaced = rng.random(len(batch.friends)) < _REPLACED_SHARE
+    replaced = rng.random(len(links)) < _REPLACED_SHARE * (1 - confidence[links])
     strangers, found = _find_strangers(network, survey, batch, replaced, rng)
     batch.friends[replaced] = strangers
     batch = batch.part(0, fits)
@@ -91,27 +94,30 @@ class Confidences(NamedTuple):
     site_links: int
 
     def false_share(self, thresholds: Floats) -> Floats:
-        """The estimated share of false edges among those above each threshold, on the whole site.
-
-        It is the larger of what the placebo shows and what the confidences themselves admit.
-        """
+        """The estimated share of false edges among those above each threshold, on the whole site."""
         ranked = np.sort(self.friends)[::-1]
         passing = np.searchsorted(-ranked, -thresholds)
-        admitted = np.concatenate(([0], np.cumsum(1 - ranked)))[passing] / np.maximum(passing, 1)
-        admitted = np.where(passing > 0, admitted, 1 - thresholds)
         # Where no sampled link passes, assume that just one link of the site does.
         edge_rate = np.maximum(passing / len(ranked), 1 / self.site_links)
-        share: Floats = np.minimum(np.maximum(self.stranger_rate(thresholds) / edge_rate, admitted), 1)
+        by_placebo = self.stranger_rate(thresholds) * (1 - ranked.mean()) / edge_rate
+        doubt = np.where(
+            passing > 0, np.cumsum(1 - ranked)[passing - 1] / np.maximum(passing, 1), 1 - thresholds
+        )
+        share: Floats = np.clip(by_placebo, _DOUBT_HEEDED * doubt, 1)
         return share
 
     def stranger_rate(self, thresholds: Floats) -> Floats:
-        """The share of strangers above each threshold. Past the last few, log odds get an exponential tail."""
+        """The share of strangers above each threshold, plus its standard error.
+
+        Beyond the few highest, log odds get an exponential tail, so that a lone strong edge can be judged.
+        """
         ranked, levels = np.sort(_log_odds(self.strangers))[::-1], _log_odds(thresholds)
         counted = np.searchsorted(-ranked, -levels)
         tail = ranked[: _TAIL_LINKS + 1]
         scale = max(float(np.mean(tail - tail[-1])), 1.0)
         smoothed = len(tail) * np.exp(np.minimum(tail[-1] - levels, 0) / scale)
-        rate: Floats = np.maximum(counted, smoothed) / len(ranked)
+        expected = np.maximum(counted, smoothed)
+        rate: Floats = (expected + np.minimum(np.sqrt(expected), expected)) / len(ranked)
         return rate
 
     def threshold(self, false_share: float) -> float:

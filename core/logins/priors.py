@@ -39,6 +39,8 @@ class Transform(NamedTuple):
     knee: float
     relative: bool
     """Whether y is first divided by the friend's own mean."""
+    additive: bool = False
+    """Whether friends add as many log-ins on an ego's quiet weekdays as on busy ones."""
     unit: float = 1.0
     """The spread of a typical friend's series, which puts β on one scale for all transforms and sites."""
 

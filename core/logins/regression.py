@@ -86,10 +86,11 @@ def rebase(ego: Ego, chain: Chain) -> None:
 @lane_helper
 def start_at_mean(ego: Ego, chain: Chain) -> None:
     """Give every observed day the ego's mean rate, and the others a rate of nothing."""
-    log_mean = math.log(dot(ego.counts, ego.observed) / dot(ego.observed, ego.observed))
+    observed = ego.design[0, : len(ego.counts)]
+    log_mean = math.log(dot(ego.counts, observed) / dot(observed, observed))
     clear(chain.predictor)
     for day in range(0, len(ego.counts), LANES):
-        store(chain.predictor, day, (1.0 - load(ego.observed, day)) * _UNOBSERVED_LOG_RATE)
+        store(chain.predictor, day, (1.0 - load(observed, day)) * _UNOBSERVED_LOG_RATE)
     add_scaled(chain.predictor, log_mean, ego.design[0])
 
 

@@ -46,6 +46,7 @@ DRAW = np.dtype(
 
 _STARTING_DISPERSION = 0.3
 _LIKELY = 0.25
+_RESTLESS = 0.04
 
 
 class Plan(NamedTuple):
@@ -56,17 +57,17 @@ class Plan(NamedTuple):
     shortest: int
     longest: int
     error: float
+    self_moves: int = 2
+    """Self effects moved in a sweep. Confidences hardly depend on them, but the deviance does."""
     everyone: bool = False
     """Hold all friends influential."""
 
 
 class Egos(NamedTuple):
-    """The fields of `Ego` for several egos. The friends of ego e are `offsets[e]:offsets[e + 1]`."""
-
-    counts: Floats32
-    observed: Floats32
-    design: Floats32
+    stacked: Ego
+    """Each array has a first axis for the ego."""
     offsets: Longs
+    """The friends of ego e are `offsets[e]:offsets[e + 1]`."""
     digests: Digests
 
 
@@ -88,7 +89,7 @@ def sample(
     """Fill `samples`, which starts as zeros. The workspace's friends hold the rows of all egos."""
     chain, pool, tally = workspace
     for index in range(len(egos.digests)):
-        ego = Ego(egos.counts[index], egos.observed[index], egos.design[index])
+        ego = ego_at(egos.stacked, index)
         first, end = egos.offsets[index], egos.offsets[index + 1]
         friends = Friends(pool.series, pool.rows[first:end], *pool[2:])
         sums = samples.sums[first:end]
@@ -100,7 +101,7 @@ def sample(
         while done < goal:
             if done <= 0:
                 climb(ego, chain)
-            _run_round(ego, chain, friends, tally, priors, plan.everyone)
+            _run_round(ego, chain, friends, tally, priors, plan)
             if done >= 0:
                 _bank(tally, sums, done * BATCHES // goal)
                 _record(ego, chain, friends, samples.draws[index, done % plan.shortest])
@@ -113,7 +114,14 @@ def sample(
                     _halve_batches(tally.batch_sums[: end - first])
             if done == 0 or 2 * done == goal:
                 _find_rivals(chain, friends, tally)
+                if not priors.published:
+                    _set_rests(tally, sums, done)
         samples.rounds[index] = done
+
+
+@lane_helper
+def ego_at(stacked: Ego, index: int) -> Ego:
+    return Ego(stacked.counts[index], stacked.openness[index], stacked.design[index])
 
 
 @lane_helper
@@ -141,15 +149,13 @@ def _start_friends(friends: Friends, tally: Tally, priors: Priors, everyone: boo
         friends.classes[friend] = everyone
         friends.log_pull[0, friend] = math.log(friend + ignored)
         friends.log_pull[1, friend] = math.log(friend + priors.influential / (levels - 1))
-        tally.rivals[friend] = -1
+        tally.rests[friend], tally.rivals[friend] = 1, -1
         for batch in range(BATCHES):
             tally.batch_sums[friend, batch] = 0
 
 
 @lane_helper
-def _run_round(
-    ego: Ego, chain: Chain, friends: Friends, tally: Tally, priors: Priors, everyone: bool
-) -> None:
+def _run_round(ego: Ego, chain: Chain, friends: Friends, tally: Tally, priors: Priors, plan: Plan) -> None:
     """A few sweeps at one ρ, as a new ρ means new directions for all friends."""
     moves.move_decay(ego, chain, friends, priors)
     moves.aim_friends(ego, chain, friends)
@@ -159,14 +165,14 @@ def _run_round(
         chain.state.sweeps += 1
         if not priors.published:
             moves.move_dispersion(ego.counts, chain, priors)
-        if not everyone:
+        if not plan.everyone:
             moves.move_classes(ego.counts, chain, friends, tally)
             _add_conditionals(tally, len(friends.rows))
             moves.swap_rivals(ego.counts, chain, friends, tally)
             if priors.published:
                 moves.jump_modes(ego.counts, chain, friends, priors)
         moves.move_effects(ego.counts, chain, friends, priors)
-        moves.move_self_effects(ego.counts, chain)
+        moves.move_self_effects(ego.counts, chain, plan.self_moves)
 
 
 @lane_helper
@@ -189,6 +195,17 @@ def _bank(tally: Tally, sums: Floats, batch: int) -> None:
         tally.batch_sums[friend, batch] += tally.round_sums[IN, friend]
         for kind in range(len(tally.round_sums)):
             sums[friend, kind] += tally.round_sums[kind, friend]
+
+
+@lane_helper
+def _set_rests(tally: Tally, sums: Floats, rounds: int) -> None:
+    """Rests change only when a run doubles, since following the present state would bias the chain."""
+    for friend in range(len(sums)):
+        influential = sums[friend, IN] / rounds if rounds > 0 else tally.round_sums[IN, friend]
+        rest = 1
+        while rest < SWEEPS_PER_ROUND and rest * rest * influential < _RESTLESS * SWEEPS_PER_ROUND:
+            rest *= 2
+        tally.rests[friend] = rest
 
 
 @lane_helper

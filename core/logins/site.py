@@ -66,4 +66,5 @@ class LoginSite(msgspec.Struct, frozen=True):
             "dispersion": float(np.exp(priors.dispersion.mean)),
             "knee": transform.knee,
             "relative": transform.relative,
+            "additive": transform.additive,
         }

@@ -7,8 +7,7 @@ import numpy as np
 from swaygraph.core.arrays import Bools, Ints, offsets_of
 from swaygraph.core.logins.activity import Activity
 from swaygraph.core.logins.batches import Batch
-from swaygraph.core.logins.evidence import observed_days
-from swaygraph.core.logins.posterior import can_influence
+from swaygraph.core.logins.evidence import can_influence, observed_days
 from swaygraph.core.network import Network
 
 _MOST_EGOS = 4000
@@ -44,6 +43,13 @@ def survey_of(network: Network, activity: Activity, published: bool) -> Survey:
     return Survey(
         sample, _first_by_digest(network, active, _MOST_STRANGERS), int(active_friends[active].sum())
     )
+
+
+def egos_within(network: Network, eligible: Bools, most_links: int) -> Ints:
+    """A stable sample of the eligible users with about this many links into them, sorted."""
+    egos = _first_by_digest(network, eligible, network.size)
+    sizes = np.diff(network.offsets)[egos]
+    return np.sort(egos[np.cumsum(sizes) - sizes < most_links])
 
 
 def _first_by_digest(network: Network, eligible: Bools, most: int) -> Ints:

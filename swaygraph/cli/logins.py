@@ -1,3 +1,90 @@
+"""The commands `value` and `analyze`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
-COMMANDS: list[click.Command] = []
+from swaygraph.cli.flags import with_options
+from swaygraph.cli.output import configure_logs, output_flags, print_frame, say, terminal_executor
+from swaygraph.cli.results import with_result
+from swaygraph.compute import ComputeOptions
+
+if TYPE_CHECKING:
+    from swaygraph.result import Result
+
+_SUMMARIES = ("models", "profile", "targeting")
+
+
+@click.command()
+@click.argument("users", nargs=-1, required=True, metavar="USER...")
+@click.option(
+    "--revenue-per-login",
+    type=float,
+    default=1.0,
+    show_default=True,
+    envvar="SWAYGRAPH_REVENUE_PER_LOGIN",
+    help="What one log-in earns.",
+)
+@output_flags
+@with_result
+def value(result: "Result", users: tuple[str, ...], revenue_per_login: float, output: str) -> None:
+    """Log-ins and revenue lost each day if these users leave."""
+    from swaygraph.login_analysis import retention_value
+
+    print_frame(retention_value(result, users, revenue_per_login), output)
+
+
+@click.command()
+@click.argument("table", required=False, type=click.Choice([*_SUMMARIES, "egos", "baseline"]))
+@click.option(
+    "--users", metavar="FILE", help="Traits of users, for the profile regression and targeting table."
+)
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="A folder to write the tables to."
+)
+@click.option(
+    "--max-links",
+    type=click.IntRange(min=1),
+    help="Refit a sample of egos with about this many links. By default 100,000.",
+)
+@output_flags
+@with_options(compute=ComputeOptions)
+@with_result
+def analyze(
+    result: "Result",
+    table: str | None,
+    users: str | None,
+    out: Path | None,
+    max_links: int | None,
+    compute: ComputeOptions,
+    output: str,
+) -> None:
+    """Compare log-in models, profile influential friends, and score rankings of users.
+
+    Prints the table named, or else the three short ones.
+    """
+    from swaygraph import login_analysis
+    from swaygraph.files.writing import write_table
+
+    if table is None and output != "table":
+        raise click.UsageError(
+            f"--{output} prints one table. Name it, as in `swaygraph analyze models --{output}`."
+        )
+    if table == "profile" and users is None:
+        raise click.UsageError("The profile regression needs traits. Give --users FILE.")
+    configure_logs()
+    with terminal_executor(compute) as executor:
+        tables = login_analysis.analyze(
+            result, users, executor, max_links=max_links or login_analysis.MAX_LINKS
+        )
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        for name, frame in tables.items():
+            write_table(frame, out / name)
+    for name in [table] if table else filter(tables.__contains__, _SUMMARIES):
+        say(f"\n{name}" if len(tables[name]) else f"\n{name}: nothing to show, for want of evidence")
+        print_frame(tables[name], output)
+
+
+COMMANDS: list[click.Command] = [value, analyze]

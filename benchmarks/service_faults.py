@@ -22,7 +22,8 @@ from benchmarks.deployments import deployed
 from benchmarks.measure import print_table
 from swaygraph.streaming.options import SendOptions
 from swaygraph.streaming.send import send
-from tests.deployment import EDGE_KEY, eventually
+from tests.deployment import EDGE_KEY
+from tests.streaming.rig import wait_until
 
 EVENTS, USERS, PATIENCE_SECONDS = 2_000_000, 6_000, 6
 COMMANDS = {
@@ -147,10 +148,10 @@ def main(disk):
             time.sleep(faults.random.random())
             fault(faults)
             time.sleep(2)
-        eventually(lambda: all(deployment.status()[stream]["lag"] == 0 for stream in events), seconds=300)
+        wait_until(lambda: all(deployment.status()[stream]["lag"] == 0 for stream in events), seconds=300)
         send(kafka, **closing)
         wanted = clean.influences.sort(EDGE_KEY)
-        eventually(
+        wait_until(
             lambda: time.sleep(2) or deployment.edges()["weight"].equals(wanted["weight"]), seconds=180
         )
         assert_frame_equal(deployment.edges().drop("updatedAt"), wanted, check_dtypes=False, check_exact=True)

@@ -17,7 +17,7 @@ from benchmarks.deployments import deployed, fill_store
 from benchmarks.measure import print_table
 from swaygraph.streaming.options import KafkaOptions
 from swaygraph.streaming.send import open_producer
-from tests.deployment import eventually
+from tests.streaming.rig import wait_until
 
 USERS, EVENTS_PER_SECOND, SECONDS, TICKS_PER_SECOND = 100_000, 2_000, 100, 10
 PROBES, EARLIER_CASCADES = 2 * SECONDS, 40
@@ -108,8 +108,8 @@ def main(trace_share):
                 row["probe"]: row for row in rows
             }
 
-        eventually(lambda: estimator.log.read_text().count('"event": "pass"') >= 2, seconds=600)
-        before, sent = eventually(settled), {}
+        wait_until(lambda: estimator.log.read_text().count('"event": "pass"') >= 2, seconds=600)
+        before, sent = wait_until(settled), {}
         streams = {stream: messages(events, clock) for stream, events in live.items()}
         threading.Thread(target=produce, args=(deployment, streams, clock, sent), daemon=True).start()
         delays = watch(deployment, before, sent)

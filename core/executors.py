@@ -23,6 +23,13 @@ class Executor:
     workers: int = 1
     submit: Submit | None = None
     progress: Progress | None = None
+    threads: "Executor | None" = None
+    """Beside a cluster, this machine's cores."""
+
+    @property
+    def local(self) -> "Executor":
+        """For batches that share large arrays, and so cannot travel."""
+        return self.threads or self
 
     def map(
         self, function: Callable[[Batch], Outcome], batches: Iterable[Batch], *, task: str, total: int

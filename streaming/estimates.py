@@ -36,7 +36,7 @@ class Estimates:
     def learn(self, window: Window, executor: Executor) -> None:
         """A full pass over one basis. Influence degrees stand until they are measured again."""
         earlier = self.fits.pop(window.basis).properties if window.basis in self.fits else {}
-        if window.events:
+        if window.matched:
             fit = self.fits[window.basis] = window.fit(self.network, executor)
             fit.properties |= {name: earlier[name] for name in DEGREE_PROPERTIES if name in earlier}
 

@@ -88,19 +88,23 @@ class Tracker:
         changes = last and self._store.changes(last, snapshot)
         if last and (last.tables, last.erasures) != (snapshot.tables, snapshot.erasures):
             self.bookmark.learned.clear()
-        refits = {}
+        # All is read before anything is fitted, as a snapshot can be opened for minutes only.
+        plans: list[tuple[str, Ints | None, datetime]] = []
         for kind in (TraceWindow, LoginWindow):
-            clock = snapshot.clocks[kind.topic] and (
-                self._options.window.until or snapshot.clocks[kind.topic]
-            )
-            if clock is None:
-                continue  # no event yet
-            frame = Frame(self.estimates.ids, clock, self._options)
-            targets = self._targets(kind, frame, snapshot, getattr(changes, kind.topic, None))
+            if clock := snapshot.clocks[kind.topic]:
+                clock = self._options.window.until or clock
+                frame = Frame(self.estimates.ids, clock, self._options)
+                targets = self._targets(kind, frame, snapshot, getattr(changes, kind.topic, None))
+                if targets is None:
+                    self._read(kind, frame, snapshot)
+                plans.append((kind.basis, targets, clock))
+        require_a_match(self.windows.values(), "Neo4j")
+        refits = {}
+        for basis, targets, clock in plans:
             if targets is None:
-                refits[kind.basis] = self._learn(self._read(kind, frame, snapshot), clock, executor)
+                refits[basis] = self._learn(self.windows[basis], clock, executor)
             elif len(targets):
-                refits[kind.basis] = self._refit(self.windows[kind.basis], targets, clock, executor)
+                refits[basis] = self._refit(self.windows[basis], targets, clock, executor)
         self._rewired, self.bookmark.snapshot = _NOBODY, snapshot
         self.bookmark.degrees_due |= "cascades" in refits
         return refits
@@ -142,7 +146,6 @@ class Tracker:
                 )
             else:
                 window = TraceWindow(frame, self._store.traces(snapshot))
-        require_a_match([window], "Neo4j")
         self.windows[kind.basis] = window
         return window
 

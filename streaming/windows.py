@@ -1,7 +1,7 @@
 """The evidence of each basis, as the arrays that core takes. Files and streams meet here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any, ClassVar
@@ -25,6 +25,7 @@ from swaygraph.streaming.users import Users, digests_of
 
 _EPOCH = date(1970, 1, 1)
 _ROWS_AT_ONCE = 4_000_000
+_STRANGERS_BY_CHANCE = 20  # the first users of a quiet topic may all lack friends
 
 Covariates = Callable[[], pl.DataFrame | None]
 """Reads the user's daily covariates, if any: `day`, and numeric columns."""
@@ -206,11 +207,13 @@ class TraceWindow(Window):
         return self._of_one_kind(self._unexpired(rows.lazy()).collect())
 
     def add(self, rows: pl.DataFrame) -> None:
-        self.traces = self.traces.extended(*self._arrays(rows))
+        cascades, users, when = self._arrays(rows)
+        self.traces = self.traces.extended(cascades, users, when)
+        self.matched |= bool((users != OUTSIDER).any())
         self.events += len(rows)
-        cascades = rows["cascade"].unique()
+        names = rows["cascade"].unique()
         self._alive = pl.concat(
-            [self._alive, cascades.filter(~cascades.is_in(self._alive.implode()))], rechunk=True
+            [self._alive, names.filter(~names.is_in(self._alive.implode()))], rechunk=True
         )
 
     def fit(self, network: Network, executor: Executor) -> estimate.CascadeFit:
@@ -258,10 +261,11 @@ def _seconds(clock: datetime | None) -> float:
     return clock.timestamp() if clock else np.nan
 
 
-def require_a_match(windows: Iterable[Window], place: str) -> None:
+def require_a_match(windows: Collection[Window], place: str) -> None:
     """Events of which none is by a known user mean that the ids differ, not that nobody has influence."""
+    any_matched = any(window.matched for window in windows)
     for window in windows:
-        if window.events and not window.matched:
+        if not window.matched and len(window.outsiders) > _STRANGERS_BY_CHANCE * any_matched:
             theirs, ours = window.outsiders.sort()[0], window.frame.users.ids[0]
             raise InputError(
                 f"None of the {len(window.outsiders):,} users in the {window.topic} has a link in {place}. "

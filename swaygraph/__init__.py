@@ -1,40 +1,6 @@
 """Learn who really influences whom."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from swaygraph.api import fit
-    from swaygraph.core.errors import InputError, SwaygraphError
-    from swaygraph.reach import influence_degree, select_seeds, spread
-    from swaygraph.result import Result
-    from swaygraph.simulation import simulate
-
-# Imported on first use, so that the command line starts at once.
-_HOMES = {
-    "InputError": "core.errors",
-    "Result": "result",
-    "SwaygraphError": "core.errors",
-    "fit": "api",
-    "influence_degree": "reach",
-    "select_seeds": "reach",
-    "simulate": "simulation",
-    "spread": "reach",
-}
-
-__all__ = [
-    "InputError",
-    "Result",
-    "SwaygraphError",
-    "fit",
-    "influence_degree",
-    "select_seeds",
-    "simulate",
-    "spread",
-]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'swaygraph' has no attribute {name!r}")
-    return getattr(import_module(f"swaygraph.{_HOMES[name]}"), name)
+# The public names are those of __init__.pyi. Each is imported on first use, so that commands start at once.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,11 +1,12 @@
 """Chooses where batches run: on local threads, or on a Dask cluster."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from swaygraph.core.errors import InputError, UnavailableError
 from swaygraph.core.executors import Executor, Progress
@@ -26,15 +27,11 @@ class ComputeOptions:
 
 @contextmanager
 def open_executor(compute: ComputeOptions, progress: Progress | None = None) -> Iterator[Executor]:
-    if compute.scheduler:
-        yield from _cluster(compute.scheduler, progress)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
     workers = compute.workers or _usable_cores()
     pool = ThreadPoolExecutor(workers)
     try:
-        yield Executor(workers, pool.submit if workers > 1 else None, progress)
+        threads = Executor(workers, pool.submit if workers > 1 else None, progress)
+        yield from _cluster(compute.scheduler, threads) if compute.scheduler else [threads]
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -43,7 +40,7 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _cluster(address: str, progress: Progress | None) -> Iterator[Executor]:
+def _cluster(address: str, threads: Executor) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -58,9 +55,9 @@ def _cluster(address: str, progress: Progress | None) -> Iterator[Executor]:
             f"No Dask scheduler with a worker answers at {address}. Start them, or leave scheduler unset."
         ) from error
     with client:
-        yield Executor(sum(client.nthreads().values()), partial(_submit, client), progress)
+        yield Executor(sum(client.nthreads().values()), partial(_submit, client), threads.progress, threads)
 
 
-def _submit(client, function, batch):  # type: ignore[no-untyped-def]
+def _submit(client: Any, function: Callable[[Any], Any], batch: Any) -> Any:
     # Bound into the function, the batch travels whole: Dask would otherwise search it for futures.
     return client.submit(partial(function, batch), pure=False)

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 import uuid
 
 import neo4j
@@ -121,11 +120,3 @@ class Deployment:
         exactly = {"check_dtypes": False, "check_exact": True, "check_column_order": False}
         assert_frame_equal(self.edges().drop("updatedAt"), result.influences.sort(EDGE_KEY), **exactly)
         assert_frame_equal(self.users(), result.users.sort("user"), **exactly)
-
-
-def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
-    return outcome

@@ -30,6 +30,7 @@ def up(folder: Path) -> None:
     local.up()
     for name, value in local.variables.items():
         click.echo(f"{name}={value}")
+    click.echo(f"Neo4j Browser is at {local.neo4j.browser}", err=True)
 
 
 @servers.command()

@@ -88,6 +88,7 @@ class Demo:
             found = pl.DataFrame([dict(record) for record in graph.database.read(_OUR_EDGES)])
         self._conclude(found, live_result(service.store))
         if self._live:
+            click.echo(f"\nNeo4j Browser is at {servers.neo4j.browser}")
             self._keep_streaming(stream, service)
 
     def _in_process(self) -> None:
@@ -107,7 +108,7 @@ class Demo:
     def _keep_streaming(self, stream: IngestOptions, service: ServiceOptions) -> None:
         graph = service.graph
         click.echo(
-            f"\nNeo4j is at {graph.neo4j_uri}, user {graph.neo4j_username}, password {graph.neo4j_password}"
+            f"Neo4j is at {graph.neo4j_uri}, user {graph.neo4j_username}, password {graph.neo4j_password}"
         )
         click.echo("The site goes on, and its edges follow. Ctrl-C stops everything and cleans up.")
         stop = threading.Event()

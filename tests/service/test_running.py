@@ -11,13 +11,14 @@ from datetime import timedelta
 import polars as pl
 
 from swaygraph.servers.neo4j import Neo4j
-from tests.deployment import Deployment, eventually
+from tests.deployment import Deployment
+from tests.streaming.rig import wait_until
 
 QUICK = ("--poll-seconds", 0.1, "--graph-seconds", 0.5, "--degree-seconds", 0.5, "--lease-seconds", 4)
 
 
 def get(process, path):
-    port = eventually(lambda: re.search(r'"port": (\d+)', process.log.read_text()))[1]
+    port = wait_until(lambda: re.search(r'"port": (\d+)', process.log.read_text()))[1]
     try:
         with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}") as answer:
             return answer.status, answer.read().decode()
@@ -32,8 +33,8 @@ def passes(process):
 
 def settle_on(deployment, expected):
     degrees = "MATCH (user:User) RETURN count(user.influenceDegree) AS users"
-    eventually(lambda: deployment.cypher(degrees) == [{"users": len(expected.users)}])
-    eventually(lambda: deployment.count_edges() == len(expected.influences))
+    wait_until(lambda: deployment.cypher(degrees) == [{"users": len(expected.users)}])
+    wait_until(lambda: deployment.count_edges() == len(expected.influences))
     deployment.assert_holds(expected)
 
 
@@ -42,20 +43,20 @@ def test_run_follows_the_stream_refills_a_wiped_graph_and_stops_cleanly(deployme
     deployment.send(logins=site.logins, traces=site.traces)
     service = deployment.spawn("run", *QUICK)
     settle_on(deployment, expected)
-    eventually(lambda: get(service, "/health")[0] == 200)
+    wait_until(lambda: get(service, "/health")[0] == 200)
     assert "swaygraph_links_refitted_total" in get(service, "/metrics")[1]
 
     deployment.wipe()
-    eventually(lambda: "Neo4j has no" in get(service, "/health")[1])
+    wait_until(lambda: "Neo4j has no" in get(service, "/health")[1])
     deployment.load_graph(site.edges)
-    eventually(lambda: deployment.count_edges() >= len(expected.influences) * 0.9)
+    wait_until(lambda: deployment.count_edges() >= len(expected.influences) * 0.9)
 
     source, target = expected.influences.filter(basis="cascades").select("source", "target").row(0)
     edge = pl.col("source").eq(source) & pl.col("target").eq(target) & pl.col("basis").eq("cascades")
     times = [site.traces["time"].max() - timedelta(hours=hours) for hours in (30, 27)]
     deployment.send(traces=pl.DataFrame({"cascade": "live", "user": [source, target], "time": times}))
     tries = expected.influences.filter(edge)["evidence"].item()
-    eventually(lambda: deployment.edges().filter(edge)["evidence"].to_list() == [tries + 1])
+    wait_until(lambda: deployment.edges().filter(edge)["evidence"].to_list() == [tries + 1])
 
     service.send_signal(signal.SIGTERM)
     assert service.wait(30) == 0
@@ -67,12 +68,12 @@ def test_a_second_estimator_waits_then_takes_over_and_mends_a_half_written_graph
     first = fed.spawn("estimate", *QUICK)
     settle_on(fed, expected)
     second = fed.spawn("estimate", *QUICK)
-    eventually(lambda: "waiting for the lease" in second.log.read_text())
+    wait_until(lambda: "waiting for the lease" in second.log.read_text())
     assert passes(second) == []
 
     first.kill()
     fed.cypher("MATCH ()-[edge:INFLUENCES]->() WITH edge LIMIT 40 DELETE edge")
-    taken_over = eventually(lambda: passes(second))[0]
+    taken_over = wait_until(lambda: passes(second))[0]
     assert (taken_over["full"], taken_over["created"]) == ([], 40)
     settle_on(fed, expected)
 
@@ -85,15 +86,15 @@ def test_a_long_outage_of_neo4j_loses_nothing(kafka_variables, tmp_path, site, e
             deployment.load_graph(site.edges)
             deployment.send(logins=site.logins)
             service = deployment.spawn("run", *QUICK)
-            eventually(deployment.count_edges)
+            wait_until(deployment.count_edges)
             server.kill()
             deployment.send(traces=site.traces)
-            eventually(lambda: get(service, "/health")[0] == 503)
+            wait_until(lambda: get(service, "/health")[0] == 503)
             time.sleep(25)  # with the restart, longer than the driver's own patience
             server.start()
             deployment.driver.verify_connectivity()
             settle_on(deployment, expected)
             assert deployment.status()["traces"]["accepted"] == len(site.traces)
-            eventually(lambda: get(service, "/health")[0] == 200)
+            wait_until(lambda: get(service, "/health")[0] == 200)
     finally:
         server.kill()

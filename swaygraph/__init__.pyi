@@ -1,0 +1,13 @@
+from .api import fit as fit
+from .core.errors import InputError as InputError
+from .core.errors import SwaygraphError as SwaygraphError
+from .login_analysis import analyze as analyze
+from .login_analysis import retention_value as retention_value
+from .login_analysis import targeting as targeting
+from .rankings import centrality as centrality
+from .rankings import compare_rankings as compare_rankings
+from .reach import influence_degree as influence_degree
+from .reach import select_seeds as select_seeds
+from .reach import spread as spread
+from .result import Result as Result
+from .simulation import simulate as simulate

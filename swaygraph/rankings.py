@@ -21,7 +21,7 @@ OURS = "influence degree"
 _THOROUGH_PIVOTS = 5e8, 64
 _QUICK_PIVOTS = 1e7, 8
 """The links and users to visit in all, and the fewest pivots."""
-_QUICK_PAGE_RANK_TOLERANCE = 1e-2
+_QUICK_PAGE_RANK_TOLERANCE = 1e-4
 _CURVE_ERROR = 0.02
 
 
@@ -73,7 +73,7 @@ def friendship_centralities(
 ) -> pl.DataFrame:
     """Each user's friend count, closeness, betweenness and PageRank, with every link counted alike."""
     with executor_for(workers, executor) as chosen:
-        scores = _unweighted_scores(result.network, pivots, seed, chosen)
+        scores = unweighted_scores(result.network, pivots, seed, chosen)
     return pl.DataFrame({"user": result.named(result.network.users), **scores})
 
 
@@ -99,7 +99,7 @@ def compare_rankings(
     )
     with executor_for(workers, executor) as chosen:
         scores = {OURS: _degrees(links, weighted, seed, chosen)}
-        scores |= _unweighted_scores(weighted.network, pivots, seed, chosen)
+        scores |= unweighted_scores(weighted.network, pivots, seed, chosen)
         for name, score in scores.items():
             best = np.argsort(-score, kind="stable")[:top].astype(np.uint32)
             ranks = np.arange(1, len(best) + 1)
@@ -129,7 +129,7 @@ def _degrees(links: LinkSource, weighted: WeightedLinks, seed: int, executor: Ex
     ).degree
 
 
-def _unweighted_scores(
+def unweighted_scores(
     network: Network, pivots: int | None, seed: int, executor: Executor
 ) -> dict[str, Floats]:
     friendships = measures.in_links(network, np.ones(len(network.sources)))

@@ -75,7 +75,7 @@ def select_seeds(
     the seeds' `costs` stay within it, and a user with no cost is never a seed. `k` is 50 by default,
     or as many as the budget buys.
 
-    >>> links = pl.DataFrame({"source": ["a", "b", "c"], "target": ["x", "x", "y"], "weight": [1, 0.9, 0.8]})
+    >>> links = pl.DataFrame({"source": ["a", "b", "c"], "target": ["x", "x", "y"], "weight": [1., .9, .8]})
     >>> select_seeds(links, 2).select("user", pl.col("gain").round(1)).rows()
     [('a', 2.0), ('c', 1.8)]
     """

@@ -28,9 +28,9 @@ def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: fl
         own_hits, own_blocked = hits[rows].T.copy(), blocked[rows].T.copy()
         offered = matrix @ own_hits
         free = _unblocked_share(all_offered[:, None] - offered, all_blocked[:, None] - own_blocked)
-        correction = imbalance = free * (passes + offered - own_blocked - own_hits)
-        # A further try matters if no earlier one has succeeded and no later one will.
-        passed_on = free**2
+        decisive = _decisive_share(free)
+        correction = imbalance = decisive * (passes + offered - own_blocked - own_hits)
+        passed_on = decisive * free
         for _ in range(_STEPS):
             correction = imbalance + passed_on * (matrix @ correction)
         estimates[rows] = (own_hits + correction).T / passes
@@ -39,6 +39,15 @@ def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: fl
 
 def _unblocked_share(offered: Floats, blocked: Floats) -> Floats:
     return 1 - np.divide(blocked, offered, out=np.zeros_like(blocked), where=offered > 0).clip(0, 1)
+
+
+def _decisive_share(free: Floats) -> Floats:
+    """The share of a user's entries into a set that no later try would have made up for.
+
+    With λ successes expected, `free` is (1 - exp(-λ)) / λ and this share is λ / (exp(λ) - 1).
+    A ramp is close enough, since the choice affects the error alone.
+    """
+    return free * np.clip((free - 0.15) / 0.42, 0, 1)
 
 
 def mean_at_zero(estimates: Floats, control: Floats) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from swaygraph.core.arrays import Floats, Ints, Longs
 from swaygraph.core.spread import walk as walks
 from swaygraph.core.spread.compiling import count_bits, kernel
 from swaygraph.core.spread.links import Indices, Links
-from swaygraph.core.spread.walk import EVERY_LANE, LANES, NO_LANE, TOUCHED, Roots, Walk, Words
+from swaygraph.core.spread.walk import EVERY_LANE, LANES, TOUCHED, Roots, Walk, Words
 
 _ENTRIES_IN_CHUNK = 1 << 18
 _WORDS_IN_CHUNK = 1 << 14
@@ -56,13 +56,11 @@ def sample_sets(against: Links, along: Links, seeds: Indices, roots: Roots, *key
 
 @kernel
 def _reserve_cascades(along: Links, walk: Walk, seeds: Indices, roots: Roots) -> int:
-    """Leave the seeds' cascades in the walk as members, whom no set can then gain."""
+    """Leave the seeds' cascades in the walk, and count the roots that they hold, over all lanes."""
     for seed in seeds:
         walks.enter(walk, seed, EVERY_LANE)
     walks.advance(along, walk, math.inf)
-    for user in walk.touched[: walk.counts[TOUCHED]]:
-        walk.users[user].expanded = NO_LANE
-    walks.clear(walk, keep_unexpanded=True)
+    walks.retain(walk)
     reached = 0
     for root in roots.users:
         reached += count_bits(walk.users[root].member)
@@ -80,7 +78,7 @@ def _fill(links: Links, walk: Walk, roots: Roots, first_lane: float, chunk: Chun
             entries += 1
         chunk.lengths[words] = walk.counts[TOUCHED]
         words += 1
-        walks.clear(walk, keep_unexpanded=True)
+        walks.clear(walk, keep_retained=True)
     return words, entries, roots_left
 
 

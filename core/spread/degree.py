@@ -6,17 +6,18 @@ them. A pass grows one set from every root. Independent replicates, of equally m
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from swaygraph.core.arrays import Bools, Floats
+from swaygraph.core.arrays import Floats
+from swaygraph.core.centrality import in_links
 from swaygraph.core.executors import SERIAL, Executor
 from swaygraph.core.network import Network
 from swaygraph.core.spread.correction import balanced, mean_at_zero
 from swaygraph.core.spread.forward import growth_for, shares, simulate
-from swaygraph.core.spread.links import Links
+from swaygraph.core.spread.links import CERTAIN, Links
 from swaygraph.core.spread.options import SpreadOptions
 from swaygraph.core.spread.planning import TOP_USERS, Plan, make_plan
 from swaygraph.core.spread.tally import tally_sets
@@ -28,8 +29,7 @@ _FEWEST_PASSES = 0.25
 """Even this starts four sets at each user, over all replicates, so that no corner goes unseen."""
 _FIRST_WORK = 2e6, 4
 _MOST_WORK_FOR_TOP = 1e7, 12
-"""A replicate's work, as a fixed part and a part for each link."""
-_USUAL_ERROR = 0.01
+"""A replicate's work at the default error, as a fixed part and a part for each link."""
 _SHARED_ERROR = 0.4
 """The error that the top users have in common does not average out, so it gets this part of the target."""
 
@@ -54,8 +54,14 @@ class _Sums(NamedTuple):
     """The anchors' reach by reverse-reachable sets, less their reach by simulation."""
 
     @classmethod
-    def zeros(cls, replicates: int, size: int) -> "_Sums":
+    def zeros(cls, replicates: int, size: int) -> Self:
         return cls(np.zeros((replicates, size)), np.zeros((replicates, size)), np.zeros(replicates))
+
+
+class _Estimate(NamedTuple):
+    degrees: Degrees
+    median_error: float
+    top_error: float
 
 
 def influence_degree(
@@ -63,39 +69,38 @@ def influence_degree(
 ) -> Degrees:
     """The expected size of a cascade started by each user, that user included.
 
-    Sampling goes on until `degree_error` is met by the median user who can influence anybody, and by
-    the median of the top 50.
+    Sampling goes on until the median user who can influence anybody meets `degree_error`. It goes on
+    for the top 50 too, within a limit on work that only a large network near its tipping point reaches.
     """
     if not probabilities.any():
         return Degrees(np.ones(network.size), np.zeros(network.size))
-    matrix = sparse.csc_array(
-        (probabilities, network.sources, network.offsets.astype(np.int32)), shape=(network.size, network.size)
-    )
-    influencers = matrix @ np.ones(network.size) > 0
+    matrix = in_links(network, probabilities).T
     plan = make_plan(Links.against(network, probabilities), Links.along(network, probabilities), options.seed)
     sums = _Sums.zeros(_REPLICATES, network.size)
-    affordable = _passes_for(_MOST_WORK_FOR_TOP, plan) * (_USUAL_ERROR / options.degree_error) ** 2
-    passes, more_passes = 0.0, _first_passes(plan)
-    for round_number in itertools.count(1):
-        _add_passes(sums, plan, more_passes, (options.seed, round_number), executor)
+    passes, more_passes, rounds = 0.0, _first_passes(plan), itertools.count(1)
+    while True:
+        _add_passes(sums, plan, more_passes, (options.seed, next(rounds)), executor)
         passes += more_passes
-        degrees, median_error, top_error = _estimate(matrix, sums, passes, influencers)
-        more_passes = passes * growth_for(median_error / options.degree_error)
-        if top_error > options.degree_error and affordable > 1.5 * passes:
-            for_top = min(passes * growth_for(top_error / options.degree_error), affordable - passes)
-            more_passes = max(more_passes, for_top)
-        elif median_error <= options.degree_error:
-            break
-        more_passes = _rounded(more_passes if passes < 1 else max(more_passes, 1))
-    return degrees
-
-
-def _passes_for(work: tuple[float, float], plan: Plan) -> float:
-    return (work[0] + work[1] * len(plan.links.neighbours)) / plan.work_a_pass
+        estimate = _estimate(matrix, plan, sums, passes)
+        more_passes = _further_passes(estimate, plan, passes, options.degree_error)
+        if not more_passes:
+            return estimate.degrees
 
 
 def _first_passes(plan: Plan) -> float:
     return _rounded(max(min(1.0, _passes_for(_FIRST_WORK, plan)), _FEWEST_SETS / plan.links.size))
+
+
+def _further_passes(estimate: _Estimate, plan: Plan, passes: float, target: float) -> float:
+    wanted = passes * growth_for(estimate.median_error / target) if estimate.median_error > target else 0.0
+    affordable = _passes_for(_MOST_WORK_FOR_TOP, plan) * (SpreadOptions.degree_error / target) ** 2 - passes
+    if estimate.top_error > target and affordable > passes / 2:
+        wanted = max(wanted, min(passes * growth_for(estimate.top_error / target), affordable))
+    return wanted and _rounded(wanted if passes < 1 else max(wanted, 1))
+
+
+def _passes_for(work: tuple[float, float], plan: Plan) -> float:
+    return (work[0] + work[1] * len(plan.links.neighbours)) / plan.work_a_pass
 
 
 def _rounded(passes: float) -> float:
@@ -125,15 +130,27 @@ def _sample(batch: _Batch) -> _Sums:
     return sums
 
 
-def _estimate(
-    matrix: sparse.csc_array, sums: _Sums, passes: float, influencers: Bools
-) -> tuple[Degrees, float, float]:
-    """The degrees so far, and the relative error that the target applies to."""
+def _estimate(matrix: sparse.csc_array, plan: Plan, sums: _Sums, passes: float) -> _Estimate:
     estimates = balanced(matrix, sums.hits, sums.blocked, passes)
-    mean, error = mean_at_zero(estimates, sums.anchor_excess)
-    degrees = Degrees(np.where(influencers, mean.clip(1, len(mean)), 1), np.where(influencers, error, 0))
-    relative = degrees.standard_error / degrees.degree
-    top = np.argsort(-degrees.degree, kind="stable")[:TOP_USERS]
-    top_together = (estimates[:, top] / degrees.degree[top]).mean(axis=1, keepdims=True)
-    _, shared = mean_at_zero(top_together, sums.anchor_excess)
-    return degrees, np.median(relative[influencers]), max(np.median(relative[top]), shared[0] / _SHARED_ERROR)
+    mean, seen_error = mean_at_zero(estimates, sums.anchor_excess)
+    influencers = matrix @ np.ones(len(mean)) > 0
+    degree = np.where(influencers, mean.clip(1, len(mean)), 1)
+    error = np.where(influencers, np.hypot(seen_error, _unseen_error(plan, _REPLICATES * passes)), 0)
+    relative = error / degree
+    top = np.argsort(-degree, kind="stable")[:TOP_USERS]
+    _, shared = mean_at_zero(
+        (estimates[:, top] / degree[top]).mean(axis=1, keepdims=True), sums.anchor_excess
+    )
+    top_error = max(np.median(relative[top]), shared[0] / _SHARED_ERROR)
+    return _Estimate(Degrees(degree, error), np.median(relative[influencers]), top_error)
+
+
+def _unseen_error(plan: Plan, sets_a_root: float) -> Floats:
+    """The effect of one blocked try, which may be too rare for any replicate to have met it."""
+    along = plan.anchors.links
+    gained_forward, gained_back = along.load - 1.0, plan.links.load - 1.0
+    failing = (1 - gained_forward / np.maximum(np.diff(along.offsets), 1)).clip(0)
+    size = np.minimum(along.highest_chance / CERTAIN, failing)
+    expected_tries = np.minimum(sets_a_root * np.maximum(gained_forward, gained_back), 1)
+    error: Floats = size * np.sqrt(expected_tries) / sets_a_root
+    return error

@@ -10,12 +10,14 @@ from swaygraph.core.executors import Executor
 from swaygraph.core.spread import walk as walks
 from swaygraph.core.spread.compiling import count_bits, kernel
 from swaygraph.core.spread.links import Indices, Links
-from swaygraph.core.spread.walk import LANES, TOUCHED, Walk
+from swaygraph.core.spread.walk import LANES, NO_LANE, TOUCHED, Walk
 
 _PARTS = 8
-_FEWEST_WORDS_IN_PART = 4
-_LEAST_WORK = 4_000_000
+_USUAL_WORDS_IN_PART = 4
+_PILOT_CASCADES = 8
+_LEAST_WORK = 8_000_000
 """Cheap cascades are simulated far more often than the error asks, so that rare large ones show."""
+_MOST_FIRST_WORK = 200_000_000
 _MOST_GROWTH = 64
 _SAMPLE_MARGIN = 1.05
 
@@ -45,7 +47,7 @@ class Reach(NamedTuple):
 
 class Simulated(NamedTuple):
     totals: Floats
-    """For each word and stage, the mean over the lanes of the users reached so far."""
+    """For each word and stage, the users reached so far, as a mean over the lanes."""
     work: int
 
 
@@ -59,8 +61,7 @@ def reach(campaign: Campaign, relative_error: float, executor: Executor, *keys: 
     """Simulate until the whole campaign's spread has this relative standard error."""
     if not len(campaign.stage_ends):
         return Reach(*np.zeros((4, 0)))
-    pilot = simulate(campaign, LANES, *keys, 0)
-    words = max(_FEWEST_WORDS_IN_PART, _LEAST_WORK // (_PARTS * (pilot.work + LANES)))
+    words = _first_words(simulate(campaign, _PILOT_CASCADES, *keys, 0))
     totals = np.empty((0, len(campaign.stage_ends)))
     while True:
         part_keys = [(*keys, 1, len(totals), part) for part in range(_PARTS)]
@@ -71,6 +72,12 @@ def reach(campaign: Campaign, relative_error: float, executor: Executor, *keys: 
         if error[-1] <= relative_error * spread[-1]:
             return Reach(*_mean_and_error(np.diff(totals, prepend=0)), spread, error)
         words = math.ceil(len(totals) / _PARTS * growth_for(error[-1] / (relative_error * spread[-1])))
+
+
+def _first_words(pilot: Simulated) -> int:
+    work_a_word = (pilot.work + _PILOT_CASCADES) * LANES // _PILOT_CASCADES
+    least, most = (work // (_PARTS * work_a_word) for work in (_LEAST_WORK, _MOST_FIRST_WORK))
+    return max(1, least, min(_USUAL_WORDS_IN_PART, most))
 
 
 def shares(keys: list[tuple[int, ...]], executor: Executor) -> list[list[tuple[int, ...]]]:
@@ -89,7 +96,7 @@ def simulate(campaign: Campaign, cascades: int, *keys: int) -> Simulated:
     walk = Walk.empty(campaign.links.size, *keys)
     totals = np.zeros((max(1, round(cascades / LANES)), len(campaign.stage_ends)))
     width = min(cascades, LANES)
-    _simulate(campaign, walk, np.uint64(2**width - 1), totals)
+    _simulate(campaign, walk, np.uint64(2**width - 1), np.empty_like(walk.touched), totals)
     return Simulated(totals / width, walk.work)
 
 
@@ -102,16 +109,19 @@ def _mean_and_error(words: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _simulate(campaign: Campaign, walk: Walk, lanes: np.uint64, totals: Floats) -> None:
+def _simulate(campaign: Campaign, walk: Walk, lanes: np.uint64, active: Indices, totals: Floats) -> None:
     for word in range(len(totals)):
-        stage_start = 0
+        stage_start = reached = active_count = 0
         for stage, stage_end in enumerate(campaign.stage_ends):
             for seed in campaign.seeds[stage_start:stage_end]:
                 walks.enter(walk, seed, lanes)
             walks.advance(campaign.links, walk, math.inf)
-            reached = 0
             for user in walk.touched[: walk.counts[TOUCHED]]:
-                reached += count_bits(walk.users[user].member) * campaign.audience[user]
-            totals[word, stage] = reached
-            stage_start = stage_end
-        walks.clear(walk, keep_unexpanded=False)
+                record = walk.users[user]
+                reached += count_bits(record.expanded) * campaign.audience[user]
+                active[active_count] = user
+                active_count += record.member == record.expanded
+            walks.retain(walk)
+            totals[word, stage], stage_start = reached, stage_end
+        for user in active[:active_count]:
+            walk.users[user].member = NO_LANE

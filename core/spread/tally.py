@@ -164,4 +164,4 @@ def _harvest(walk: Walk, weight: float, finished: np.uint64, anchors: Indices, s
     sums.anchored[0] += weight * count_bits(anchored & finished)
     for user in walk.touched[: walk.counts[TOUCHED]]:
         sums.hits[user] += weight * count_bits(walk.users[user].expanded)
-    walks.clear(walk, keep_unexpanded=False)
+    walks.clear(walk, keep_retained=False)

@@ -148,13 +148,21 @@ def _touch(walk: Walk, user: np.uint32) -> None:
 
 
 @helper
-def clear(walk: Walk, keep_unexpanded: bool) -> None:
+def clear(walk: Walk, keep_retained: bool) -> None:
     for user in walk.touched[: walk.counts[TOUCHED]]:
         record = walk.users[user]
-        record.member = record.member & ~record.expanded if keep_unexpanded else NO_LANE
+        record.member = record.member & ~record.expanded if keep_retained else NO_LANE
         record.expanded = NO_LANE
         walk.reached[user] = walk.is_touched[user] = False
     walk.counts[TOUCHED] = 0
+
+
+@helper
+def retain(walk: Walk) -> None:
+    """Close a walk but keep its members, whom later walks in the same lanes then cannot gain."""
+    for user in walk.touched[: walk.counts[TOUCHED]]:
+        walk.users[user].expanded = NO_LANE
+    clear(walk, keep_retained=True)
 
 
 @kernel

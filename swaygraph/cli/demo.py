@@ -30,7 +30,7 @@ def demo(users: int, seed: int, out: Path) -> None:
     """
     from swaygraph.cli.tour import Demo
 
-    configure_logs()
+    configure_logs("warning")
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # the servers must not outlive the demo
         signal.signal(getattr(signal, name), signal.default_int_handler)
     with terminal_executor(ComputeOptions()) as executor:

@@ -51,7 +51,7 @@ def terminal_executor(compute: ComputeOptions) -> Iterator[Executor]:
         yield executor
 
 
-def configure_logs() -> None:
+def configure_logs(level: str = "info") -> None:
     """For people on a terminal, and one JSON object a line elsewhere. No traceback shows local values."""
     import structlog
 
@@ -65,7 +65,7 @@ def configure_logs() -> None:
             structlog.processors.format_exc_info,
             render,
         ],
-        wrapper_class=structlog.make_filtering_bound_logger("info"),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
     )
 

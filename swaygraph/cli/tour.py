@@ -10,7 +10,7 @@ import click
 import polars as pl
 
 from swaygraph.api import fit_tables
-from swaygraph.cli.output import print_frame, say
+from swaygraph.cli.output import configure_logs, print_frame, say
 from swaygraph.connector.graph import Graph
 from swaygraph.connector.library import pasteable, run_query
 from swaygraph.connector.loading import load_graph
@@ -111,6 +111,7 @@ class Demo:
             f"Neo4j is at {graph.neo4j_uri}, user {graph.neo4j_username}, password {graph.neo4j_password}"
         )
         click.echo("The site goes on, and its edges follow. Ctrl-C stops everything and cleans up.")
+        configure_logs()
         stop = threading.Event()
         with ThreadPoolExecutor() as pool:
             serving = pool.submit(run_together, stream, service, stop, Health())

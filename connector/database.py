@@ -3,13 +3,14 @@
 import logging
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import neo4j
-from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError, TransientError
+import tenacity
+from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
 from swaygraph.connector.options import GraphOptions
 from swaygraph.connector.schema import Schema
@@ -18,20 +19,38 @@ from swaygraph.core.errors import InputError, SwaygraphError, UnavailableError
 Outcome = TypeVar("Outcome")
 
 _CONNECT_SECONDS = 5
-_RETRY_SECONDS = 1  # enough for a stale connection or a deadlock; the caller waits out an outage
 _SHORTEST_TIMEOUT_SECONDS = 10
 _STRAIN_CODES = ("Memory", "TimedOut", "DeadlockDetected", "LockClientStopped")
 
-logging.getLogger("neo4j").addHandler(logging.NullHandler())  # or each retry is printed to stderr
+logging.getLogger("neo4j").addHandler(logging.NullHandler())  # or it prints each lost connection to stderr
 
 
 class Overloaded(UnavailableError):
     """A transaction ran out of memory or time, or kept deadlocking. A smaller one may pass."""
 
 
+class _Defined(SwaygraphError):
+    """IF NOT EXISTS does not cover an index that another process is adding right now."""
+
+
+def _worth_repeating(error: BaseException) -> bool:
+    """The driver's own retries would also repeat a batch that is too large for the server's memory."""
+    too_large = isinstance(error, Neo4jError) and "Memory" in (error.code or "")
+    return isinstance(error, DriverError | Neo4jError) and error.is_retryable() and not too_large
+
+
+# Enough for a stale connection or a deadlock. The caller waits out an outage.
+_retried = tenacity.retry(
+    retry=tenacity.retry_if_exception(_worth_repeating),
+    wait=tenacity.wait_random_exponential(0.05),
+    stop=tenacity.stop_after_attempt(6) | tenacity.stop_after_delay(_CONNECT_SECONDS),
+    reraise=True,
+)
+
+
 @dataclass(frozen=True)
 class Transaction:
-    transaction: neo4j.ManagedTransaction
+    transaction: neo4j.Transaction
     schema: Schema
 
     def run(self, statement: str, /, **parameters: Any) -> neo4j.Result:
@@ -62,42 +81,32 @@ class Database:
 
     def define(self, statement: str) -> None:
         """Add or drop an index or a constraint. The statement is already in the owner's names."""
-        with self._session() as session:
-            try:
-                session.execute_write(lambda transaction: transaction.run(statement).consume())
-            except ClientError as error:  # IF NOT EXISTS does not cover one that is being added right now
-                if error.code != "Neo.ClientError.Schema.EquivalentSchemaRuleAlreadyExists":
-                    raise
+        with suppress(_Defined):
+            self.writing(lambda transaction: transaction.transaction.run(statement).consume())
 
     def reading(self, work: Callable[[Transaction], Outcome]) -> Outcome:
-        with self._session() as session:
-            return session.execute_read(self._unit(work))
+        return self._transact(work, neo4j.READ_ACCESS, None)
 
     def writing(self, work: Callable[[Transaction], Outcome], *, timed: bool = False) -> Outcome:
         """Commit all of the work or none. If `timed`, a frozen writer's locks lapse with its lease."""
         seconds = max(self.options.lease_seconds, _SHORTEST_TIMEOUT_SECONDS) if timed else None
-        with self._session() as session:
-            return session.execute_write(neo4j.unit_of_work(timeout=seconds)(self._unit(work)))
+        return self._transact(work, neo4j.WRITE_ACCESS, seconds)
 
-    def _unit(self, work: Callable[[Transaction], Outcome]) -> Callable[[neo4j.ManagedTransaction], Outcome]:
-        def unit(transaction: neo4j.ManagedTransaction) -> Outcome:
-            try:
+    def _transact(
+        self, work: Callable[[Transaction], Outcome], access: str, seconds: float | None
+    ) -> Outcome:
+        @_retried
+        def attempt() -> Outcome:
+            session = self.driver.session(
+                database=self.options.neo4j_database,
+                default_access_mode=access,
+                bookmark_manager=self.driver.execute_query_bookmark_manager,  # a cluster shows us our writes
+            )
+            with session, session.begin_transaction(timeout=seconds) as transaction:
                 return work(Transaction(transaction, self.schema))
-            except TransientError as error:
-                if "Memory" in (error.code or ""):  # the driver would send the same batch again
-                    raise self._explained(error) from error
-                raise
 
-        return unit
-
-    @contextmanager
-    def _session(self) -> Iterator[neo4j.Session]:
-        bookmarks = self.driver.execute_query_bookmark_manager  # a cluster then shows us our own writes
         try:
-            with self.driver.session(
-                database=self.options.neo4j_database, bookmark_manager=bookmarks
-            ) as session:
-                yield session
+            return attempt()
         except (DriverError, Neo4jError) as error:
             raise self._explained(error) from error
 
@@ -113,6 +122,12 @@ class Database:
         if code.endswith("DatabaseNotFound"):
             name = self.options.neo4j_database  # it is also absent for a while during a restore
             return UnavailableError(f"{place} has no database {name!r}. Check NEO4J_DATABASE.")
+        if code.endswith("EquivalentSchemaRuleAlreadyExists"):
+            return _Defined()
+        if code.endswith(("ProcedureNotFound", "SyntaxError")):
+            return SwaygraphError(
+                f"{place} must be 5.26 or later, and have GDS for the gds/ queries. It said: {error.message}"
+            )
         if any(strain in code for strain in _STRAIN_CODES):
             return Overloaded(f"{place} could not finish a transaction: {error.message}")
         if (
@@ -140,8 +155,6 @@ def _driver(options: GraphOptions) -> neo4j.Driver:
             auth=(options.neo4j_username, options.neo4j_password) if options.neo4j_password else None,
             connection_timeout=_CONNECT_SECONDS,
             connection_acquisition_timeout=2 * _CONNECT_SECONDS,
-            max_transaction_retry_time=_RETRY_SECONDS,
-            initial_retry_delay=0.05,
             notifications_min_severity="OFF",
             telemetry_disabled=True,
             **tls,

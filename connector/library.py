@@ -17,7 +17,6 @@ from swaygraph.connector.schema import Schema, literal
 from swaygraph.core.errors import InputError
 from swaygraph.cypher.queries import Query, queries
 
-_BASES = ("any", "cascades", "logins")
 _LARGEST_NUMBER = 2**31 - 1
 
 
@@ -73,8 +72,9 @@ def parameters_for(query: Query, given: Mapping[str, Any], database: Database) -
     optional = {
         name: _like(default, name, given.get(name, default)) for name, default in query.defaults.items()
     }
-    if optional.get("basis", "any") not in _BASES:
-        raise InputError(f"The parameter basis is {optional['basis']!r}. Give one of {', '.join(_BASES)}.")
+    bases = sorted({query.defaults.get("basis", "any"), "cascades", "logins"})
+    if "basis" in optional and optional["basis"] not in bases:
+        raise InputError(f"The parameter basis is {optional['basis']!r}. Give one of {', '.join(bases)}.")
     return optional | {name: _stored_key(database, str(given[name])) for name in query.required}
 
 

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
+from swaygraph.servers.maven import jar_folder
 from swaygraph.servers.neo4j import Neo4j
 from tests.neo4j.owner import Owner
 
@@ -33,10 +34,10 @@ def launch(tmp_path_factory):
         pytest.skip("This server needs Java and Maven.")
     with ExitStack() as running:
 
-        def started(name, prepare=lambda folder: None, **arguments):
+        def started(name, prepare=lambda server: None, **arguments):
             folder = Path(RUNNING_SERVERS, name) if RUNNING_SERVERS else tmp_path_factory.mktemp(name)
-            prepare(folder)
             server = Neo4j(folder, **arguments)
+            prepare(server)
             if not RUNNING_SERVERS:
                 running.callback(server.kill)
             server.start()
@@ -65,7 +66,16 @@ def strict_server(launch):
         "db.memory.transaction.max": "4m",
         "dbms.security.procedures.unrestricted": "gds.*",
     }
-    return launch("neo4j-strict", issue_certificate, plugins=OPEN_GDS, settings=settings)
+    return launch("neo4j-strict", prepare_strict, plugins=OPEN_GDS, settings=settings)
+
+
+def prepare_strict(server):
+    issue_certificate(server.folder)
+    plugins = server.folder / "plugins"  # Neo4j looks for procedures only there
+    if not plugins.exists():
+        plugins.mkdir()
+        for jar in jar_folder(server.artifacts).glob("org.neo4j.gds.*proc*.jar"):
+            (plugins / jar.name).symlink_to(jar)
 
 
 def issue_certificate(folder):

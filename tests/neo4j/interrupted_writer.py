@@ -3,9 +3,12 @@
 import os
 import signal
 import sys
+from functools import partial
+from unittest.mock import patch
 
 import polars as pl
 
+from swaygraph.connector.batches import Batches
 from swaygraph.connector.graph import Graph
 from swaygraph.connector.lease import LeaseLost
 from swaygraph.connector.options import GraphOptions
@@ -18,6 +21,7 @@ def interrupt(task, done, total):
 
 
 if __name__ == "__main__":
+    patch("swaygraph.connector.publisher.Batches", partial(Batches, largest=150)).start()
     connection = {name.lower(): value for name, value in os.environ.items() if name.startswith("NEO4J_")}
     with (
         Graph(GraphOptions(**connection, lease_seconds=2)) as graph,

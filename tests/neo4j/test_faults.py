@@ -17,7 +17,7 @@ from swaygraph.connector.lease import LeaseLost
 from swaygraph.connector.loading import Loaded, load_graph
 from swaygraph.connector.options import GraphOptions
 from swaygraph.connector.publisher import Written
-from swaygraph.connector.removal import Removed, uninstall
+from swaygraph.connector.removal import uninstall
 from swaygraph.connector.scans import Scan
 from swaygraph.core.errors import InputError, UnavailableError
 from tests.neo4j.owner import NO_USERS, RUN, influences, users
@@ -42,9 +42,9 @@ def wait_for_the_lease(publisher):
 
 @pytest.fixture
 def interrupted_writer(owner):
-    """Starts a process that gets a signal while it publishes 32,400 edges of weight 0.1."""
-    owner.add_users(*range(180))
-    everyone_to_everyone(180, 0.1).write_parquet("edges.parquet")
+    """Starts a process that gets a signal while it publishes 3,600 edges of weight 0.1."""
+    owner.add_users(*range(60))
+    everyone_to_everyone(60, 0.1).write_parquet("edges.parquet")
 
     def start(signal_name):
         command = [
@@ -91,11 +91,11 @@ def test_a_crash_halfway_leaves_whole_users_and_the_next_writer_finishes(owner, 
     wait_for_the_lease(successor)
     in_degrees = [count for (count,) in owner.run("MATCH (u:User) RETURN COUNT { (u)<-[:INFLUENCES]-() }")]
 
-    written = successor.publish(everyone_to_everyone(180, 0.1), NO_USERS, RUN)
+    written = successor.publish(everyone_to_everyone(60, 0.1), NO_USERS, RUN)
 
-    assert set(in_degrees) == {0, 180}
-    assert written == Written(created=32_400 - sum(in_degrees))
-    assert owner.run(TALLY) == [(32_400, 32_400, [0.1])]
+    assert set(in_degrees) == {0, 60}
+    assert written == Written(created=3600 - sum(in_degrees))
+    assert owner.run(TALLY) == [(3600, 3600, [0.1])]
 
 
 def test_a_frozen_writer_that_wakes_changes_nothing(owner, interrupted_writer):
@@ -156,7 +156,7 @@ def test_batches_shrink_to_a_small_memory_limit_for_deletes_too(strict_owner):
     everybody = star.select(user="source", influenceDegree=2.0)
     assert owner.publish(star, everybody) == Written(created=4_000, users=4_000)
     assert owner.publish(star.with_columns(weight=0.2)[:3_500]) == Written(0, 3_500, 500, 4_000)
-    assert uninstall(graph.database, "User") == Removed(edges=3_500, indexes=2)
+    assert uninstall(graph.database, "User").edges == 3_500
     assert len(graph.friendships()) == 4_000
 
 

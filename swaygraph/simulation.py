@@ -64,16 +64,17 @@ def simulate(
     end: date = date(2025, 6, 30),
     seed: int = 0,
 ) -> Site:
-    """Draw a site with about `friends` friends a user, and about `adoptions` trace events (20 a user by default).
+    """Draw a site with about `friends` friends a user, and about `adoptions` trace events in all.
 
-    Events fill the `days` days before `end`, and the first hour of `end`, which closes the day before.
+    By default there are 20 of those a user. Events fill the `days` days before `end`, and the first hour of
+    `end`, which closes the day before.
 
     >>> simulate(100).truth.columns
     ['source', 'target', 'basis', 'weight']
     """
     adoptions = users * _ADOPTIONS_PER_USER if adoptions is None else adoptions
     require_between("users", users, 10, 20_000_000)
-    require_between("friends", friends, 2, min(users, 400_000_000 // users))
+    require_between("friends", friends, 2, 400_000_000 // users)
     require_between("days", days, 1, 3660)
     require_between("adoptions", adoptions, 1, 400_000_000)
     require_between("seed", seed, 0, 2**63 - 1)
@@ -84,7 +85,7 @@ def simulate(
 
     # Each part has its own stream, so leaving one basis out does not change the other.
     people_rng, login_rng, cascade_rng = np.random.default_rng(seed).spawn(3)
-    network, habits = draw_friendships(users, friends, people_rng), draw_habits(users, people_rng)
+    network, habits = draw_friendships(users, min(friends, users), people_rng), draw_habits(users, people_rng)
     last_day = (end - date(1970, 1, 1)).days
     span = range(last_day - days, last_day + 1)
     names = _names("u", np.arange(users, dtype=np.int32), ids)

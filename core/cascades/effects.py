@@ -32,7 +32,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def summed(cls, owners: Ints, count: int, slope: Floats, information: Floats, clarity: float) -> Self:
-        return cls(np.bincount(owners, slope, count), np.bincount(owners, information, count), clarity)
+        return cls(sums_by(owners, slope, count), sums_by(owners, information, count), clarity)
 
 
 class Step(NamedTuple):
@@ -40,6 +40,10 @@ class Step(NamedTuple):
     variance: float
     shift: float
     """What to add to the level that all effects share."""
+
+
+def sums_by(owners: Ints, values: Floats, count: int) -> Floats:
+    return np.bincount(owners, values, count).astype(np.float64, copy=False)
 
 
 def regress(old: Floats, scores: Scores, features: Floats, variance: float, level: float) -> Step:

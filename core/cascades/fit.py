@@ -1,6 +1,6 @@
 """The two entry points of the cascade model: a full pass over the site, and a fit of some targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import methodcaller
 
@@ -67,7 +67,9 @@ def fit_targets(
         batches_of(network, traces, targets),
         methodcaller("estimate", options.cascade_confidence),
     )
-    parts = executor.map(estimate, map(prepare, runs), task="Fitting cascade links", total=len(runs))
+    parts: Iterator[LinkEstimates] = executor.map(
+        estimate, map(prepare, runs), task="Fitting cascade links", total=len(runs)
+    )
     return stacked(list(parts))
 
 

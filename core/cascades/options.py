@@ -24,6 +24,6 @@ class CascadeOptions(ModelOptions):
             require_between("step_seconds", self.step_seconds, 0.001, 1e10)
         if self.model != "paper" and (self.probability_per != "link" or self.step_seconds is not None):
             raise InputError(
-                "The settings probability_per and step_seconds belong to the published model. Add --model paper, "
-                "or leave them out: the default model learns the delays, and how alike a group's links are."
+                "The settings probability_per and step_seconds belong to the published model. "
+                "Add --model paper, or leave them out: the default learns the delays and the groups' effects."
             )

@@ -146,7 +146,8 @@ def _jeffreys_interval(probabilities: Floats, attempts: Ints | Longs) -> tuple[F
 def _groups(network: Network) -> Ints:
     if network.groups is None:
         raise InputError(
-            "The setting probability_per is group, but the edges have no group column. Add one, or give link or site."
+            "The setting probability_per is group, but the edges have no group column. "
+            "Add one, or give link or site."
         )
     return network.groups
 

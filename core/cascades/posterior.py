@@ -1,13 +1,13 @@
 """Shares each adoption among its possible causes, and gives each cause's rate a posterior.
 
-A cause is a link or one of a user's backgrounds. It fires as a Poisson process with a gamma prior on its rate,
-so only the question of who caused what stands in the way of an exact answer. Expectation propagation
-settles that (Minka, 2001): an adoption is judged by what the *other* adoptions say of each cause. Plain
-EM lets an adoption vouch for its own cause, which is how one coincidence becomes a certainty.
+A cause is a link or one of a user's backgrounds. It fires as a Poisson process with a gamma prior on its
+rate, so only the question of who caused what stands in the way of an exact answer. Expectation propagation
+settles that: an adoption is judged by what the *other* adoptions say of each cause. Plain EM lets an
+adoption vouch for its own cause, which is how one coincidence becomes a certainty.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -103,20 +103,24 @@ def infer(evidence: Evidence, prior: Gammas) -> Posterior:
     return posterior
 
 
-def chance_of_any(evidence: Evidence, prior: Gammas, posterior: Posterior, trust: float) -> Floats:
-    """For each cause, the probability that it caused at least one adoption.
+class Silence(NamedTuple):
+    """For each cause, the probability that it caused no adoption, before and after seeing the events."""
 
-    Beforehand a cause is given only the chance `trust` of working at all. Otherwise a tiny prior rate
-    times very many attempts would make a link likely that its own evidence does not favour.
-    """
-    none = np.ones(len(evidence.exposure))
-    running = _Beliefs(prior.shape.copy(), posterior.beliefs.base, np.ones(len(none)))
-    _chance_of_none(evidence, posterior.beliefs, posterior.messages, running, none)
-    silent = np.exp(prior.shape * np.log(prior.rate / posterior.beliefs.base))
-    # silent / none is the Bayes factor of a cause that works against one that does not.
-    working = (trust * silent + _TINY) / (trust * silent + (1 - trust) * none + _TINY)
-    chances: Floats = working * (1 - none)
-    return chances
+    before: Floats
+    after: Floats
+
+    @classmethod
+    def of(cls, evidence: Evidence, prior: Gammas, posterior: Posterior) -> Self:
+        after = np.ones(len(evidence.exposure))
+        running = _Beliefs(prior.shape.copy(), posterior.beliefs.base, np.ones(len(after)))
+        _chance_of_none(evidence, posterior.beliefs, posterior.messages, running, after)
+        return cls((prior.rate / posterior.beliefs.base) ** prior.shape, after)
+
+    def chance_alive(self, trust: float) -> Floats:
+        """That the cause works at all, if that had the chance `trust`. The Bayes factor is before / after."""
+        alive = trust * self.before + _TINY
+        chances: Floats = alive / (alive + (1 - trust) * self.after)
+        return chances
 
 
 @kernel
@@ -190,5 +194,5 @@ def _credited(shape: float, rate: float, share: float) -> tuple[float, float]:
 
 @helper
 def _earliness(intensity: float) -> float:
-    """How far before the middle of its tick an adoption came, on average. It matters when ticks are coarse."""
+    """How far before the middle of its tick an adoption came, on average. Coarse ticks need this."""
     return intensity / 12 if intensity < 0.1 else 0.5 - 1 / intensity + 1 / math.expm1(intensity)

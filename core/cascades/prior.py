@@ -187,11 +187,11 @@ def _user_features(network: Network, events: Adoptions, stepwise: bool) -> Float
 
 
 def _rescored_background(mean: float, variance: float, outcomes: Outcomes) -> tuple[float, float]:
-    slope = np.sum(outcomes.mean / mean - 1) / variance
-    expected = FAINT_BACKGROUND + np.sum(mean * outcomes.exposure / (1 + variance * mean * outcomes.exposure))
-    return float(mean * np.clip(1 + slope / expected, 0.2, 5)), _rescored_variance(
-        variance, mean, outcomes, 1.0
-    )
+    """A background forfeits one adoption, so that links win on a tiny site where either would do."""
+    expected = np.sum(mean * outcomes.exposure / (1 + variance * mean * outcomes.exposure))
+    credited = expected + np.sum(outcomes.mean / mean - 1) / variance
+    growth = np.clip(max(credited - 1, FAINT_BACKGROUND) / max(expected, FAINT_BACKGROUND), 0.2, 5)
+    return float(mean * growth), _rescored_variance(variance, mean, outcomes, 1.0)
 
 
 def _rescored_variance(variance: float, means: Floats | float, outcomes: Outcomes, clarity: float) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from swaygraph.core.arrays import Floats, Ints, Longs
-from swaygraph.core.cascades.posterior import Evidence, Gammas, Posterior, chance_of_any, infer
+from swaygraph.core.cascades.posterior import Evidence, Gammas, Posterior, Silence, infer
 from swaygraph.core.cascades.prior import Ends, Prior, SharedPrior, link_ends
 from swaygraph.core.cascades.timing import Timing
 from swaygraph.core.cascades.traces import Traces
@@ -19,7 +19,7 @@ INTERVAL = (0.05, 0.95)
 
 _LOG_SHAPES = np.linspace(-8, 14, 2201)
 _NEGLIGIBLE = 1e-4
-"""A lower bound under this share of the weight is reported as 0."""
+_LOW_TRUST = 0.25
 
 
 class RobustShared(msgspec.Struct, frozen=True, tag="robust"):
@@ -91,15 +91,32 @@ class _Reading(NamedTuple):
         values[self.tried] = self.evidence.by_cause(by_cause)[0]
         return values
 
-    def moments(self, posterior: Posterior) -> tuple[Floats, Floats]:
-        """The mean and the variance of each link's rate."""
+    def belief(self, posterior: Posterior) -> "_Belief":
         mean = self.on_all_links(posterior.rates.mean, self.link_prior.mean)
         shape = self.on_all_links(posterior.rates.shape, self.link_prior.shape)
-        # Doubt about the prior counts as far as the link leans on it.
-        leaning = self.link_prior.rate / (
-            self.link_prior.rate + self.on_all_links(self.evidence.exposure, 0.0)
-        )
-        return mean, mean**2 * (1 / shape + leaning**2 * self.doubt)
+        exposure = self.on_all_links(self.evidence.exposure, 0.0)
+        leaning_on_prior = self.link_prior.rate / (self.link_prior.rate + exposure)
+        variance = mean**2 * (1 / shape + leaning_on_prior**2 * self.doubt)
+        return _Belief(-np.expm1(-shape * np.log1p(mean / shape)), mean, variance)
+
+
+class _Belief(NamedTuple):
+    weight: Floats
+    """The mean of p = 1 - exp(-rate)."""
+    mean: Floats
+    variance: Floats
+    """Both of the rate."""
+
+    def mixed(self, other: "_Belief", share: Floats | float) -> "_Belief":
+        """A mixture in which the other has this share."""
+        rest = 1 - share
+        weight, mean, variance = (rest * own + share * its for own, its in zip(self, other, strict=True))
+        return _Belief(weight, mean, variance + share * rest * (other.mean - self.mean) ** 2)
+
+    def quantile(self, level: float) -> Floats:
+        """Of p, for a gamma rate."""
+        log_shape = np.log(self.mean**2 / self.variance)
+        return -np.expm1(-self.mean * np.interp(log_shape, _LOG_SHAPES, _unit_quantiles(level)))
 
 
 class Batch(NamedTuple):
@@ -114,24 +131,18 @@ class Batch(NamedTuple):
     def estimate(self, least_confidence: float) -> LinkEstimates:
         timed, plain, attempts, trust, blend = self
         posterior = infer(timed.evidence, timed.prior)
-        confidence = timed.on_all_links(chance_of_any(timed.evidence, timed.prior, posterior, trust), 0.0)
-        mean, variance = timed.moments(posterior)
+        silence, belief = Silence.of(timed.evidence, timed.prior, posterior), timed.belief(posterior)
+        # Without the first factor, a tiny rate times very many attempts would make any link likely.
+        confidence = timed.on_all_links(silence.chance_alive(trust) * (1 - silence.after), 0.0)
         if plain:
-            plain_mean, plain_variance = plain.moments(infer(plain.evidence, plain.prior))
-            gap = plain_mean - mean
-            mean = mean + blend * gap
-            variance = (1 - blend) * variance + blend * plain_variance + blend * (1 - blend) * gap**2
-        weight, low, high = _probabilities(mean, mean**2 / variance)
+            belief = belief.mixed(plain.belief(infer(plain.evidence, plain.prior)), blend)
+        if trust < _LOW_TRUST:  # what is left of the rates is mostly noise
+            hope = (trust / _LOW_TRUST) ** 2
+            alive = np.maximum(timed.on_all_links(silence.chance_alive(hope), hope), _NEGLIGIBLE)
+            belief = _Belief(*np.zeros((3, len(alive)))).mixed(belief, alive)
+        weight, (low, high) = belief.weight, map(belief.quantile, INTERVAL)
+        low, high = np.where(low < _NEGLIGIBLE * weight, 0, np.minimum(low, weight)), np.maximum(high, weight)
         return LinkEstimates(weight, low, high, confidence, attempts, confidence > least_confidence)
-
-
-def _probabilities(mean: Floats, shape: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean and the interval of p = 1 - exp(-rate), for a gamma rate. The interval holds the mean."""
-    weight, log_shape = -np.expm1(-shape * np.log1p(mean / shape)), np.log(shape)
-    low, high = (
-        -np.expm1(-mean * np.interp(log_shape, _LOG_SHAPES, _unit_quantiles(level))) for level in INTERVAL
-    )
-    return weight, np.where(low < _NEGLIGIBLE * weight, 0, np.minimum(low, weight)), np.maximum(high, weight)
 
 
 @cache

@@ -46,17 +46,15 @@ class CascadeShared(msgspec.Struct, frozen=True):
         if not self.prompted:
             return "Nobody adopted anything after a friend did, so there is no evidence of influence."
         if self.credited < _CHANCE_SHARE * self.prompted:
-            return "Users adopt after their friends about as often as chance would have it: there is little or no evidence of influence."
-        share = f"Links account for {self.credited / self.adoptions:.0%} of {self.adoptions:,} adoptions"
+            return "Users follow friends hardly more than strangers: little or no evidence of influence."
+        share = f"Links account for {self.credited / self.adoptions:.0%} of adoptions"
         if self.held_out is None or self.held_out.adoptions < _FEW_ADOPTIONS:
-            return f"{share}, which are too few to test the probabilities on held-out cascades."
+            return f"{share}, but there are too few to test the probabilities on held-out cascades."
         gain = self.held_out.gain
-        comparison = (
-            f"{abs(gain):.0%} {'better' if gain > 0 else 'worse'} than"
-            if abs(gain) >= 0.01
-            else "about as well as"
+        how = (
+            f"{abs(gain):.0%} {'better' if gain > 0 else 'worse'} than" if abs(gain) >= 0.01 else "as well as"
         )
-        return f"{share}, and the probabilities predict held-out cascades {comparison} one probability for all links."
+        return f"{share}, and they predict held-out cascades {how} one probability for all links does."
 
 
 class CascadeSite(NamedTuple):

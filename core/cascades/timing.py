@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from swaygraph.core.arrays import Floats, Ints, Longs
+from swaygraph.core.cascades.effects import sums_by
 from swaygraph.core.cascades.posterior import BACKGROUNDS, Evidence, Posterior
 from swaygraph.core.cascades.traces import Traces
 from swaygraph.core.cascades.tries import (
@@ -50,7 +51,7 @@ class Timing(msgspec.Struct, frozen=True):
     background: list[list[float]]
     """The same for each kind of background."""
     background_per_event: list[list[float]]
-    """That user's spells at the last full pass, over the site's events. A refit need not read all cascades."""
+    """`whole_background` over the number of events, so that a refit need not read all cascades."""
 
     @classmethod
     def flat(cls, traces: Traces, clock: float) -> Self:
@@ -71,10 +72,10 @@ class Timing(msgspec.Struct, frozen=True):
         return replace(self, background_per_event=(spells / len(traces.by_cascade.when)).tolist())
 
     def ruler(self, traces: Traces, clock: float) -> Ruler:
-        """Steps have their own clock: tries made at the last step on record may not have run out."""
-        if traces.stepwise:
-            return Ruler(1.0, len(self.delays), float(traces.by_cascade.when.max(initial=-np.inf)), True)
-        return Ruler(self.tick, len(self.delays), float(clock), False)
+        """With steps, or no clock, the last event on record is now: tries made then have not run out."""
+        if traces.stepwise or np.isnan(clock):
+            clock = traces.by_cascade.when.max(initial=-np.inf)
+        return Ruler(self.tick, len(self.delays), float(clock), traces.stepwise)
 
     def observe(self, network: Network, traces: Traces, targets: Ints, ruler: Ruler) -> Observations:
         background = np.array(self.background_per_event) * len(traces.by_cascade.when)
@@ -107,7 +108,7 @@ class Timing(msgspec.Struct, frozen=True):
         link_shares, background_shares = evidence.by_candidate(posterior.shares)
         delays, background = np.array(self.delays), np.array(self.background)
         if not stepwise:
-            credited = np.bincount(seen.tries.delay_bins, link_shares, len(delays))
+            credited = sums_by(seen.tries.delay_bins, link_shares, len(delays))
             delays = _curve(credited, np.einsum("lb,l->b", seen.tries.waits, link_rates))
 
         per_prompt = background_shares / np.maximum(evidence.by_candidate(evidence.densities)[1], 1e-300)

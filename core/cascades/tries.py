@@ -134,20 +134,23 @@ def whole_background(traces: Traces, ruler: Ruler) -> Floats:
 
 @kernel
 def _scan_links(history: Adoptions, offsets: Longs, ruler: Ruler, scan: _Scan, matches: _Matches) -> int:
+    cascades, when, waits = history.cascades, history.when, scan.waits
     found = 0
     for link in range(len(scan.sources)):
         source, target = scan.sources[link], scan.targets[link]
         own, own_end = offsets[target], offsets[target + 1]
         for sent in range(offsets[source], offsets[source + 1]):
-            own = _first_from(history.cascades, own, own_end, history.cascades[sent])
-            adopted = own < own_end and history.cascades[own] == history.cascades[sent]
-            duration = (history.when[own] if adopted else ruler.clock) - history.when[sent]
+            if own < own_end and cascades[own] < cascades[sent]:
+                own = _first_from(cascades, own + 1, own_end, cascades[sent])
+            adopted = own < own_end and cascades[own] == cascades[sent]
+            duration = (when[own] if adopted else ruler.clock) - when[sent]
             if duration <= 0:  # the target came first, or tied, or no time has passed
                 continue
-            ticks = _ticks_waited(duration, ruler, adopted)
-            delay_bin = _add_spell(scan.waits[link], ticks, 1.0)
+            delay_bin, covered = _placed(duration, ruler, adopted)
+            waits[link, delay_bin] += 1 - covered
+            waits[link, delay_bin + 1] += covered
             scan.attempts[link] += 1
-            if adopted and (ticks < 1 or not ruler.stepwise):
+            if adopted and (duration == 1 or not ruler.stepwise):
                 matches.events[found] = scan.first_events[link] + own - offsets[target]
                 matches.links[found], matches.bins[found] = link, delay_bin
                 found += 1
@@ -157,45 +160,38 @@ def _scan_links(history: Adoptions, offsets: Longs, ruler: Ruler, scan: _Scan, m
 @kernel
 def _scan_cascades(timeline: Adoptions, events: Adoptions, ruler: Ruler, found: Surroundings) -> None:
     """If `found` has one row, all events add to it."""
+    cascades, when, (prompts, missed) = timeline.cascades, timeline.when, found
     for event in range(len(events.when)):
-        start = _first_from(timeline.cascades, 0, len(timeline.when), events.cascades[event])
-        end = _first_from(timeline.cascades, start, len(timeline.when), events.cascades[event] + np.uint64(1))
-        row = min(event, len(found.missed) - 1)
-        for kind in range(2):
+        start = _first_from(cascades, 0, len(when), events.cascades[event])
+        end = _first_from(cascades, start, len(when), events.cascades[event] + np.uint64(1))
+        row = min(event, len(missed) - 1)
+        for kind in (CROWD, STEADY):
             for adopted in (True, False):
                 now = events.when[event] if adopted else max(ruler.clock, events.when[event])
-                last = _first_from(timeline.when, start, start + 1 if kind == STEADY else end, now)
+                last = _first_from(when, start, start + 1 if kind == STEADY else end, now)
                 while last > start:  # take all who adopted within one bin of time together
-                    edge = 2.0 ** _bin_of(_ticks_waited(now - timeline.when[last - 1], ruler, adopted))
-                    first = _first_from(timeline.when, start, last - 1, now - edge * ruler.tick)
-                    middle = (timeline.when[first] + timeline.when[last - 1]) / 2
-                    ticks, count = _ticks_waited(now - middle, ruler, adopted), last - first
-                    delay_bin = _add_spell(found.missed[row, kind], ticks, -count if adopted else count)
-                    found.prompts[row, kind, delay_bin] += adopted * count
+                    nearest_bin, _ = _placed(now - when[last - 1], ruler, adopted)
+                    first = _first_from(when, start, last - 1, now - (1 << nearest_bin) * ruler.tick)
+                    if nearest_bin == ruler.bins - 1:  # the last bin has no far edge
+                        first = start
+                    delay_bin, covered = _placed(now - (when[first] + when[last - 1]) / 2, ruler, adopted)
+                    spells = first - last if adopted else last - first
+                    missed[row, kind, delay_bin] += spells * (1 - covered)
+                    missed[row, kind, delay_bin + 1] += spells * covered
+                    prompts[row, kind, delay_bin] += adopted * (last - first)
                     last = first
 
 
 @helper
-def _ticks_waited(duration: float, ruler: Ruler, adopted: bool) -> float:
-    """An adoption is placed in the middle of its tick."""
+def _placed(duration: float, ruler: Ruler, adopted: bool) -> tuple[int, float]:
+    """The bin in which a spell ends, and the share of it that the spell covers. An adoption is mid-tick."""
     ticks = duration / ruler.tick
-    return max(np.ceil(ticks - _ROUNDING), 1.0) - 0.5 if adopted else ticks
-
-
-@helper
-def _bin_of(ticks: float) -> int:
-    return max(math.frexp(ticks)[1], 0)
-
-
-@helper
-def _add_spell(edges: Floats, ticks: float, weight: float) -> int:
-    """Share the weight between the edges of the spell's bin, and return that bin."""
-    delay_bin, covered = _bin_of(ticks), ticks if ticks < 1 else 2 * math.frexp(ticks)[0] - 1
-    if delay_bin >= len(edges) - 1:
-        delay_bin, covered = len(edges) - 2, 1.0
-    edges[delay_bin] += weight * (1 - covered)
-    edges[delay_bin + 1] += weight * covered
-    return delay_bin
+    if adopted:
+        ticks = max(np.ceil(ticks - _ROUNDING), 1.0) - 0.5
+    if ticks < 1:
+        return 0, ticks
+    fraction, exponent = math.frexp(ticks)
+    return (exponent, 2 * fraction - 1) if exponent < ruler.bins else (ruler.bins - 1, 1.0)
 
 
 @helper

@@ -35,18 +35,18 @@ def read_delimited(name: str, data: bytes, layout: Layout) -> Sheet:
     texts = [line[:_LONGEST_LINE].decode(errors="replace") for line in islice(io.BytesIO(data), HEAD_ROWS)]
     lines = [_Line(text.strip("\r\n"), _dialect(_shape(text), _separators(text))) for text in texts]
 
-    def read_below(model: int, start: int, positions: list[int]) -> Cells:
+    def scan_below(model: int, start: int, width: int) -> Cells:
         dialect = lines[model].dialect
-        try:
-            frame = _scan(data, dialect, start, max(positions) + 1).select(pl.nth(positions)).collect()
-        except pl.exceptions.ComputeError as error:
-            raise _stray_quote(name, data, start) from error
         marks = _MARKS_OF_FORMATTING.replace(dialect.delimiter.encode(), b"")
-        return Cells(frame, verbatim=data.isascii() and not any(mark in data for mark in marks))
+        verbatim = data.isascii() and not any(mark in data for mark in marks)
+        return Cells(_scan(data, dialect, start, width), verbatim)
 
     following = [*texts[1:], texts[-1]]
     headers = [_as_header(line, below) for line, below in zip(lines, following, strict=True)]
-    return sheet_of(Grid(name, "line", [line.cells for line in lines], headers, read_below), layout)
+    try:
+        return sheet_of(Grid(name, "line", [line.cells for line in lines], headers, scan_below), layout)
+    except pl.exceptions.ComputeError as error:
+        raise _stray_quote(name, data) from error
 
 
 def _shape(text: str) -> str:
@@ -105,8 +105,8 @@ def _scan(data: bytes, dialect: type[csv.Dialect], start: int, width: int) -> pl
     )
 
 
-def _stray_quote(name: str, data: bytes, start: int) -> InputError:
-    lines = pl.read_lines(data, name="line", row_index_name="number", row_index_offset=1).slice(start)
+def _stray_quote(name: str, data: bytes) -> InputError:
+    lines = pl.read_lines(data, name="line", row_index_name="number", row_index_offset=1)
     bare = pl.col("line").str.replace_all(r'(^|[\t;,|])"(?:[^"]|"")*"', "$1")
     suspects = lines.filter(bare.str.contains('"', literal=True) | pl.col("line").str.contains(r'" +[\t;,|]'))
     where = "{} line {}: {!r:.80}".format(name, *suspects.row(0)) if suspects.height else name

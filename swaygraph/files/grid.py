@@ -9,15 +9,15 @@ from swaygraph.core.errors import InputError
 from swaygraph.files.layout import COMMENT_MARKS, Layout, Row, is_data
 from swaygraph.files.sheet import Sheet
 
-_SURPLUS = "surplus field"
+_OVERFLOWS, _IS_HEADER, _IS_COMMENT = " overflows", " is header", " is comment"
+"""No column clashes with these, since names in a header are stripped."""
 _TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
 _RULE = r"^[-=+_\s]+$"
-_MARKS_AMONG_HASHTAGS = ("# ",)
 _FOOTER_ROWS = 50
 
 
 class Cells(NamedTuple):
-    frame: pl.DataFrame
+    frame: pl.LazyFrame
     verbatim: bool = False
     """Known to hold no padding and no formatted number, which spares a clean file the search for them."""
 
@@ -29,29 +29,33 @@ class Grid(NamedTuple):
     """The first rows."""
     headers: list[list[str]]
     """The names that each of those would give, if it were the header."""
-    read_below: Callable[[int, int, list[int]], Cells]
-    """Given a row that is written like the table, the table's first row and some positions: those columns."""
+    scan_below: Callable[[int, int, int], Cells]
+    """Given a row that is written like the table, the table's first row and a width: the cells."""
 
 
 def sheet_of(grid: Grid, layout: Layout) -> Sheet:
     header = layout.header_in(grid.headers)
     if header is None:
-        model = start = _first_data_row(grid)
+        start = _first_data_row(grid)
         columns = layout.columns_without_header([row for row in grid.head if is_data(row)], grid.name)
+        cells = grid.scan_below(start, start, max(columns.values()) + 1)
     else:
-        model, start = header, header + 1
-        columns = layout.columns(grid.headers[header], grid.name)
-        columns[_SURPLUS] = len(grid.headers[header])
-    positions = sorted(set(columns.values()))
-    frame, verbatim = grid.read_below(model, start, positions)
-    read = dict(zip(positions, frame if verbatim else map(_trimmed, frame), strict=True))
-    cells = pl.DataFrame({field: read[position] for field, position in columns.items()})
-    sheet = Sheet(grid.name, cells, start + 1, grid.line_word, verbatim, layout.options.skip_bad_rows)
+        start, columns = header + 1, layout.columns(grid.headers[header], grid.name)
+        cells = grid.scan_below(header, start, len(grid.headers[header]) + 1)
+    frame = cells.frame if cells.verbatim else cells.frame.select(_trimmed(pl.all()))
+    flags = _row_flags(None if header is None else grid.headers[header], columns)
+    read = frame.select(**{field: pl.nth(at) for field, at in columns.items()}, **flags).collect()
+    fields = read.drop(flags) if cells.verbatim else pl.DataFrame(list(map(_unwrapped, read.drop(flags))))
+    sheet = Sheet(grid.name, fields, start + 1, grid.line_word, cells.verbatim, layout.options.skip_bad_rows)
     leftmost = min(columns, key=columns.__getitem__)
-    if columns[leftmost] == 0:
-        _drop_comments(sheet, leftmost, COMMENT_MARKS if header is None else _MARKS_AMONG_HASHTAGS)
+    sheet.drop(read[_IS_COMMENT], "comment", warn=False)
     if header is not None:
-        _check_against_header(sheet, grid.head[header], columns)
+        sheet.drop(read[_IS_HEADER], "repeated header")
+        _drop_rule(sheet)
+        problem = (
+            "is in a row with more fields than the header. Put quotes around values that hold the separator."
+        )
+        sheet.refuse(read[_OVERFLOWS], leftmost, problem)
     _drop_total(sheet, leftmost)
     return sheet
 
@@ -67,35 +71,31 @@ def _first_data_row(grid: Grid) -> int:
     )
 
 
-def _trimmed(cells: pl.Series) -> pl.Series:
-    if cells.null_count() == len(cells):
-        return cells
+def _trimmed(cells: pl.Expr) -> pl.Expr:
     trimmed = cells.str.strip_chars()
-    if trimmed.str.starts_with('="').any():  # how exports keep Excel from dropping leading zeros
-        trimmed = trimmed.str.replace(r'^="(.*)"$', "$1")
-    return trimmed.replace("", None) if (trimmed == "").any() else trimmed
+    return pl.when(trimmed != "").then(trimmed).name.keep()
 
 
-def _check_against_header(sheet: Sheet, header: Row, columns: dict[str, int]) -> None:
-    names = [pl.col(field) == header[at] for field, at in columns.items() if at < len(header)]
-    sheet.drop(sheet.cells.select(pl.all_horizontal(names)).to_series(), "repeated header")
-    if (
-        sheet.cells.head(1)
-        .select(pl.concat_str(pl.all(), ignore_nulls=True).str.contains(_RULE).any())
-        .item()
-    ):
+def _unwrapped(cells: pl.Series) -> pl.Series:
+    """Some exports write ="007", to keep Excel from dropping the zeros."""
+    return cells.str.replace(r'^="(.*)"$', "$1") if cells.str.starts_with('="').any() else cells
+
+
+def _row_flags(header: Row | None, columns: dict[str, int]) -> dict[str, pl.Expr]:
+    """Found in the same pass that reads the file, while its rows are in the processor's cache."""
+    if header is None:
+        return {_IS_COMMENT: pl.any_horizontal(map(pl.first().str.starts_with, COMMENT_MARKS))}
+    return {
+        _IS_COMMENT: pl.first().str.starts_with("# "),  # a hashtag may be an id
+        _IS_HEADER: pl.all_horizontal(pl.nth(at) == header[at] for at in columns.values()),
+        _OVERFLOWS: pl.nth(len(header)).is_not_null(),
+    }
+
+
+def _drop_rule(sheet: Sheet) -> None:
+    first = sheet.cells.head(1).select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series()
+    if first.str.contains(_RULE).any():
         sheet.drop(pl.int_range(sheet.cells.height, eager=True) == 0, "line under the header", warn=False)
-    sheet.refuse(
-        sheet.cells[_SURPLUS].is_not_null(),
-        _SURPLUS,
-        "stands beyond the header's last column. Put quotes around any value that holds the separator.",
-    )
-    sheet.cells = sheet.cells.drop(_SURPLUS)
-
-
-def _drop_comments(sheet: Sheet, column: str, marks: tuple[str, ...]) -> None:
-    for mark in marks:
-        sheet.drop(sheet.cells[column].str.starts_with(mark), "comment", warn=False)
 
 
 def _drop_total(sheet: Sheet, column: str) -> None:

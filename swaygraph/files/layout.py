@@ -30,6 +30,10 @@ class Layout:
         return FIELDS[self.table]
 
     @property
+    def user_fields(self) -> list[str]:
+        return [field for field in self.fields if field in ("source", "target", "user")]
+
+    @property
     def optional(self) -> list[str]:
         return [field for field in self.fields if not any(field in group for group in self.needs)]
 

@@ -21,10 +21,12 @@ _NESTING = "."
 def read_frame(name: str, frame: pl.LazyFrame, layout: Layout) -> Sheet:
     while any(kind == pl.Struct for kind in frame.collect_schema().dtypes()):
         frame = frame.unnest(separator=_NESTING)
-    header = frame.collect_schema().names()
-    columns = layout.columns(header, name)
-    cells = frame.select(pl.nth(position).alias(field) for field, position in columns.items()).collect()
-    return Sheet(name, cells, skip_bad_rows=layout.options.skip_bad_rows)
+    columns = layout.columns(frame.collect_schema().names(), name)
+    frame = frame.select(pl.nth(position).alias(field) for field, position in columns.items())
+    kinds = frame.collect_schema()
+    integers = {field: kinds[field] for field in layout.user_fields if kinds[field].is_integer()}
+    cells = frame.with_columns(pl.col(list(integers)).cast(pl.String)).collect()  # never both in memory
+    return Sheet(name, cells, skip_bad_rows=layout.options.skip_bad_rows, integer_ids=integers)
 
 
 def read_pandas(name: str, frame: Any, layout: Layout) -> Sheet:

@@ -24,7 +24,12 @@ class Sheet:
     """False where a spreadsheet or a person may have formatted numbers."""
     skip_bad_rows: bool = False
     dropped: Counter[str] = field(default_factory=Counter)
+    integer_ids: dict[str, pl.DataType] = field(default_factory=dict)
+    """The types of the ids that became text while they were read."""
     _unwanted: pl.Series | None = None
+
+    def written_type(self, name: str) -> pl.DataType:
+        return self.integer_ids.get(name, self.cells[name].dtype)
 
     def place(self, rows: pl.Series) -> str:
         """Where the first of these rows stands."""

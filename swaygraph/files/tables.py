@@ -26,7 +26,6 @@ Columns = dict[str, pl.Series]
 
 _DEFAULTS = ReadOptions()
 _ENDS = ["source", "target"]
-_USER_FIELDS = {*_ENDS, "user"}
 _LARGEST_WHOLE_NUMBER = 2**31 - 1
 _EMPTY = "empty row"
 
@@ -124,7 +123,7 @@ def _read(source: Source, layout: Layout, convert: Callable[[Sheet], Columns]) -
     dropped: Counter[str] = Counter()
     for sheet in sheets_of(source, layout):
         sheet.drop(sheet.cells.select(pl.all_horizontal(pl.all().is_null())).to_series(), _EMPTY, warn=False)
-        ids += [sheet.cells[field].clear() for field in layout.fields if field in _USER_FIELDS]
+        ids += [sheet.written_type(field) for field in layout.user_fields]
         try:
             frames.append(sheet.kept(convert(sheet)))
         except (pl.exceptions.InvalidOperationError, pl.exceptions.ComputeError) as error:

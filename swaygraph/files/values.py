@@ -12,9 +12,9 @@ _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-")
 _SAMPLE = 100
 
 
-def id_type_of(columns: list[pl.Series]) -> pl.DataType:
+def id_type_of(written: list[pl.DataType]) -> pl.DataType:
     """The type in which these ids go back to the caller."""
-    kinds = {pl.Int64() if column.dtype.is_float() else column.dtype for column in columns} - {pl.Null()}
+    kinds = {pl.Int64() if kind.is_float() else kind for kind in written} - {pl.Null()}
     if len(kinds) == 1 and not kinds & {pl.Binary(), pl.Object()}:
         return kinds.pop()
     if kinds and all(kind.is_integer() for kind in kinds):
@@ -26,7 +26,7 @@ def read_ids(sheet: Sheet, names: list[str]) -> dict[str, pl.Series]:
     """Columns of one kind of id, as text. Rows that lack one are dropped."""
     ids = {name: _as_text(sheet, name) for name in names}
     for name, column in ids.items():
-        may_be_empty = sheet.verbatim and not sheet.cells[name].dtype.is_numeric()
+        may_be_empty = sheet.verbatim and not sheet.written_type(name).is_numeric()
         sheet.drop((column == "").fill_null(True) if may_be_empty else column.is_null(), f"no {name}")
     if not sheet.verbatim and _are_formatted_integers([sheet.column(name) for name in names]):
         return {name: _as_integer_text(sheet, name) for name in names}

@@ -36,4 +36,4 @@ def _grid(name: str, book: fastexcel.ExcelReader, title: str) -> Grid:
     cells = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
     head = [[(cell or "").strip() for cell in row] for row in cells.head(HEAD_ROWS).rows()]
     padded = cells.with_columns(beyond=pl.lit(None, pl.String))
-    return Grid(name, "row", head, head, lambda _, start, positions: Cells(padded[start:, positions]))
+    return Grid(name, "row", head, head, lambda _model, start, _width: Cells(padded.lazy().slice(start)))

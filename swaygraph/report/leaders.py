@@ -16,6 +16,9 @@ from swaygraph.result import Result
 
 Rows = list[dict[str, Any]]
 
+REFITTED_LINKS = 20_000
+"""Beyond this many links, the log-in targeting curve comes from a sample of users."""
+
 _LISTED = 10
 _TARGETED = 50
 _Z_90 = 1.645
@@ -37,7 +40,8 @@ def top_influencers(result: Result, users: pl.DataFrame, basis: str) -> Rows:
 def targeting_curves(result: Result, basis: str, executor: Executor) -> Rows:
     """For each ranking, ours first, what its top users bring, as points of size and value."""
     if basis == "logins":
-        table = targeting(result, executor=executor).select("ranking", size="top", value="impact")
+        table = targeting(result, executor=executor, max_links=REFITTED_LINKS)
+        table = table.select("ranking", size="top", value=100 * pl.col("impactShare"))
     else:
         compared = compare_rankings(result, _TARGETED, seed=result.options.spread.seed, executor=executor)
         table = compared.select("ranking", size="r", value="spread")

@@ -61,6 +61,7 @@ def _content(result: Result, executor: Executor, asked: list[str]) -> dict[str, 
         "findings": findings,
         "rankings": rankings,
         "curves": curves,
+        "curve_is_sampled": len(result.network.sources) > leaders.REFITTED_LINKS,
         "seeds": seeds,
         "places": {user: part.users["user"].index_of(user) for user in listed},
         "carried": {

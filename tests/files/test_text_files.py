@@ -159,7 +159,7 @@ def test_every_row_left_out_is_counted(saved):
         ("user,time,count\nann,2025-01-03,-1\n", "line 2: count '-1' must be a whole number"),
         ("user,time,count\nann,2025-01-03,1.5\n", "line 2: count '1.5' must be a whole number"),
         ('user,time,count\nann,2025-01-03,"1,200"\n', "line 2: count '1,200' is not a number"),
-        ("time,user\n2025-01-03,Lee, Ann\n", "line 2: surplus field 'Ann'"),
+        ("time,user\n2025-01-03,Lee, Ann\n", "line 2: time '2025-01-03' is in a row with more fields"),
         ('user,time\nann,2025-01-03\n"bob,2025-01-03\ncy,2025-01-03\n', "line 3: .*stray quotation mark"),
         ("user,time\n1.23457E+15,2025-01-03\n", r"line 2: user '1.23457E\+15' has lost digits"),
         ("user,time,user\na,2025-01-03,b\n", "2 columns named 'user'"),

@@ -123,7 +123,7 @@ def targeting(
 
 
 def profile(result: Result, traits: Source) -> pl.DataFrame:
-    """The regression of logit confidence on the traits of each pair: term, coefficient, tValue and rSquared."""
+    """Logit confidence regressed on the traits of each pair: term, coefficient, tValue and rSquared."""
     network, estimates = result.network, _links(result)
     links = network.links_into(_sample(result, _PROFILE_LINKS).egos)
     links = links[estimates.evidence[links] > 0]
@@ -197,7 +197,7 @@ def _traits(result: Result, traits: Source) -> pl.DataFrame:
 
 
 def _pair_terms(traits: pl.DataFrame, friends: Ints, egos: Ints) -> dict[str, Floats]:
-    """Whether a pair shares each category, and the amounts of each number. Unknown values count as average."""
+    """Whether a pair shares each category, and their amounts of each number. Gaps count as average."""
     terms = []
     for trait in traits:
         if trait.dtype.is_temporal():

@@ -58,14 +58,14 @@ def _compare(model: Model, seed: int, batch: Batch) -> Comparison:
     if prepared is None:
         return comparison
     plan = Plan(seed, _WARM_UP, _ROUNDS, _ROUNDS, error=0.0, self_moves=_SELF_MOVES)
-    two = model._replace(classes=2)
+    two = model.with_classes(2)
     friendless = prepared._replace(series=np.zeros_like(prepared.series))
     pooled = two._replace(priors=model.priors._replace(effect=_ANY_EFFECT))
     posteriors = (
         posterior_of(friendless, pooled, plan._replace(everyone=True)),
         posterior_of(prepared, pooled, plan._replace(everyone=True)),
         selected := posterior_of(prepared, two, plan),
-        posterior_of(prepared, model._replace(classes=3), plan),
+        posterior_of(prepared, model.with_classes(3), plan),
     )
     comparison.dic[prepared.fitted] = np.transpose(
         [_dic(each, model.priors.published) for each in posteriors]

@@ -12,11 +12,12 @@ from swaygraph.core.logins.priors import Transform
 FEWEST_DAYS = 14
 """An ego needs this many observed days, after the lag days."""
 FEWEST_ACTIVE_DAYS = 4
-"""In the robust model both ends of a link need log-ins on this many days: no edge rests on one coincidence."""
+"""In the robust model, both ends of a link need log-ins on this many days."""
 
 _ABSENCE_DAYS = 7
 _ABSENCE_CHANCE = 1e-3
-_SPIKE_RATIO = 3
+_SPIKE_RATIO = 2.5
+_FAULT_RATIO = 10
 
 
 def _active_enough(counts: Floats32, published: bool) -> Bools:
@@ -25,7 +26,7 @@ def _active_enough(counts: Floats32, published: bool) -> Bools:
 
 
 def can_influence(counts: Floats32, published: bool) -> Bools:
-    """Whether each user's counts vary, on the days that precede another, enough to be told from an intercept."""
+    """Whether each user's counts, the last day aside, vary enough to be told from an intercept."""
     causes = counts[:, :-1]
     usable: Bools = _active_enough(causes, published) & (causes != causes[:, :1]).any(axis=1)
     return usable
@@ -41,7 +42,8 @@ def observed_days(counts: Floats32, totals: Floats, published: bool) -> Bools:
     enough = _active_enough(counts[:, LAG_DAYS:] * observed, published) & (
         observed.sum(axis=1) >= FEWEST_DAYS
     )
-    return observed & enough[:, None]
+    observed[~enough] = False
+    return observed
 
 
 def _absent(active: Bools) -> Bools:
@@ -61,11 +63,16 @@ def _absent(active: Bools) -> Bools:
 
 
 def without_spikes(counts: Floats32) -> Floats32:
-    """Cap each user's busiest day at a few times their second busiest, so that no one day decides."""
-    users, busiest = np.arange(len(counts)), counts.argmax(axis=1)
-    capped = counts.copy()
-    capped[users, busiest] = 0
-    capped[users, busiest] = np.minimum(counts[users, busiest], _SPIKE_RATIO * capped.max(axis=1))
+    """Cap each user's days near their third busiest, so that one or two coincidences cannot make an edge.
+
+    A day far beyond that is taken for a fault, and counts as the third busiest.
+
+    >>> without_spikes(np.float32([[2, 1, 9, 0, 10_000]]))
+    array([[2., 1., 5., 0., 2.]], dtype=float32)
+    """
+    third = np.partition(counts, -3, axis=1)[:, -3, None]
+    faulty = counts > _FAULT_RATIO * (third + 2)
+    capped: Floats32 = np.where(faulty, third, np.minimum(counts, np.ceil(_SPIKE_RATIO * third)))
     return capped
 
 

@@ -50,11 +50,11 @@ def learn_site(network: Network, activity: Activity, options: LoginOptions, exec
     if survey is None or not len(survey.sample.egos):
         return LoginSite(model, days)
     if not published:
-        model = learn_model(survey.sample, options.seed, executor)._replace(classes=options.classes)
+        model = learn_model(survey.sample, options.seed, executor).with_classes(options.classes)
 
     site = LoginSite(model, days)
     real = _fit(survey.sample, site, options, executor, "Testing friends")
-    placebo = placebo_of(network, survey, real.links.confidence, options.seed)
+    placebo = placebo_of(network, survey, real.links.confidence, options)
     sham = _fit(placebo.batch, site, options, executor, "Testing strangers")
     found = Confidences(real.links.confidence, sham.links.confidence[placebo.strangers], survey.site_links)
     threshold = PUBLISHED_THRESHOLD if published else found.threshold(options.false_share)
@@ -141,7 +141,10 @@ def _link_estimates(posterior: Posterior, threshold: float) -> LinkEstimates:
 
 def _effect_exceeded(posterior: Posterior, chance: float) -> Floats:
     """The value that βγ exceeds with this chance. It is 0 if γ is, and otherwise √β is about normal."""
-    spread = np.sqrt(np.maximum(posterior.effect - posterior.root_effect**2, 0))
+    prepared = posterior.prepared
+    # The ego's mean is itself an estimate, with the relative variance of a Poisson count.
+    from_mean = posterior.effect / (4 * prepared.egos.stacked.counts.sum(axis=1))[prepared.owners]
+    spread = np.sqrt(np.maximum(posterior.effect - posterior.root_effect**2, 0) + from_mean)
     possible = posterior.confidence > chance
     root = posterior.root_effect[possible] - spread[possible] * ndtri(chance / posterior.confidence[possible])
     effect = np.zeros(len(possible))

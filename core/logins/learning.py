@@ -41,8 +41,8 @@ _PRIOR_EGOS = 4
 _LEAST_EFFECT = math.log(0.1)
 """With smaller effects, influence could not be told from its absence, and the share would be arbitrary."""
 _LEAST_SPREADS = {"effect": 0.2, "decay": 0.7, "dispersion": 1.5}
-_SHARES = np.geomspace(0.001, 0.5, 48)
-_SHAPES = np.array([0.5, 1.0, 2.0, 4.0])
+_SHARES = np.geomspace(0.001, 0.5, 40)
+_SHAPES = np.array([0.5, 1.0, 3.0, 9.0])
 
 
 class _Trial(NamedTuple):
@@ -135,7 +135,7 @@ def _refitted_share(trial: _Trial, used: Priors) -> tuple[float, float]:
     def log_posterior(beta: tuple[float, float]) -> float:
         ratios = np.exp(log_chance(*beta) - before)[case].reshape(trial.draws.shape)
         distance = math.log(beta[0] / sum(beta) / STARTING_PRIORS.share)
-        return float(np.log(ratios.mean(axis=1)).sum()) - distance**2 / 2 - math.log(beta[0]) ** 2
+        return float(np.log(ratios.mean(axis=1)).sum()) - distance**2 / 2 - math.log(beta[0]) ** 2 / 2
 
     grid = ((shape, shape * (1 - share) / share) for shape in _SHAPES.tolist() for share in _SHARES.tolist())
     return max(grid, key=log_posterior)

@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from swaygraph.core.arrays import Bools, Floats, Floats32, Ints, spans
 from swaygraph.core.logins.batches import Batch
+from swaygraph.core.logins.options import LoginOptions
 from swaygraph.core.logins.survey import Survey
 from swaygraph.core.network import Network, link_keys
 
@@ -17,6 +18,8 @@ _REPLACED_SHARE = 0.5
 _FEWEST_STRANGERS = 12_000
 _MOST_STRANGERS = 20_000
 _MOST_FITS = 3000
+_PUBLISHED_EFFORT = 0.125
+"""The published model has a fixed threshold and slower chains, so a smaller placebo serves."""
 _RANK_REACHES = (8, 8, 16, 16, 32, 64)
 _DOUBT_HEEDED = 0.5
 """However clean the placebo, this part of the doubt that the confidences admit counts as false edges."""
@@ -30,11 +33,12 @@ class Placebo(NamedTuple):
     """Which of the batch's links lead to a stranger."""
 
 
-def placebo_of(network: Network, survey: Survey, confidence: Floats, seed: int) -> Placebo:
+def placebo_of(network: Network, survey: Survey, confidence: Floats, options: LoginOptions) -> Placebo:
     """The sampled egos, over and over, each time with some friends replaced by strangers of like activity."""
-    rng, sample = np.random.default_rng(seed), survey.sample
+    rng, sample = np.random.default_rng(options.seed), survey.sample
+    effort = _PUBLISHED_EFFORT if options.model == "paper" else 1
     wanted = np.clip(len(sample.friends), _FEWEST_STRANGERS, _MOST_STRANGERS) / _REPLACED_SHARE
-    fits = min(math.ceil(len(sample.egos) * wanted / len(sample.friends)), _MOST_FITS)
+    fits = math.ceil(effort * min(len(sample.egos) * wanted / len(sample.friends), _MOST_FITS))
     copies = np.arange(fits, dtype=np.int32) % len(sample.egos)
     links = spans(sample.offsets, copies)
     batch = sample._replace(
@@ -63,9 +67,8 @@ def _find_strangers(
     totals = counts[survey.strangers].sum(axis=1)
     order = np.argsort(totals, kind="stable")
     own_totals = counts[chosen].sum(axis=1)
-    ranks = rng.integers(
-        *(np.searchsorted(totals[order], own_totals, side) for side in ("left", "right")), endpoint=True
-    )
+    below, up_to = (np.searchsorted(totals[order], own_totals, side) for side in ("left", "right"))
+    ranks = rng.integers(below, up_to, endpoint=True)
     known = Batch.of(network, batch.activity, survey.sample.egos)
     acquainted = np.concatenate(
         (link_keys(known.friends, known.egos[known.owners]), link_keys(known.egos, known.egos))
@@ -107,7 +110,7 @@ class Confidences(NamedTuple):
         return share
 
     def stranger_rate(self, thresholds: Floats) -> Floats:
-        """The share of strangers above each threshold, plus its standard error.
+        """The share of strangers above each threshold, plus half its standard error.
 
         Beyond the few highest, log odds get an exponential tail, so that a lone strong edge can be judged.
         """
@@ -117,7 +120,7 @@ class Confidences(NamedTuple):
         scale = max(float(np.mean(tail - tail[-1])), 1.0)
         smoothed = len(tail) * np.exp(np.minimum(tail[-1] - levels, 0) / scale)
         expected = np.maximum(counted, smoothed)
-        rate: Floats = (expected + np.minimum(np.sqrt(expected), expected)) / len(ranked)
+        rate: Floats = (expected + np.minimum(np.sqrt(expected), expected) / 2) / len(ranked)
         return rate
 
     def threshold(self, false_share: float) -> float:

@@ -16,7 +16,7 @@ from swaygraph.core.logins.self_effects import Week, additive_openness, publishe
 
 
 class Prepared(NamedTuple):
-    fitted: Longs
+    fitted: Ints
     """Positions among the batch's egos."""
     egos: Egos
     means: Floats
@@ -39,13 +39,11 @@ def prepare(batch: Batch, model: Model, spare_terms: int = 0) -> Prepared | None
     if len(site.totals) <= LAG_DAYS:
         return None
     observed = observed_days(site.counts[batch.egos], site.totals, published)
-    owners = batch.owners
-    links = np.flatnonzero(
-        observed.any(axis=1)[owners] & can_influence(site.counts, published)[batch.friends]
-    )
+    fittable = np.count_nonzero(observed, axis=1) > 0
+    links = np.flatnonzero(fittable[batch.owners] & can_influence(site.counts, published)[batch.friends])
     if not len(links):
         return None
-    fitted, owners = np.unique(owners[links], return_inverse=True)
+    fitted, owners = np.unique(batch.owners[links], return_inverse=True)
     users, rows = np.unique(batch.friends[links], return_inverse=True)
     counts = site.counts[users]
     series = friend_series(counts, site.totals, model.transform)
@@ -60,7 +58,7 @@ def prepare(batch: Batch, model: Model, spare_terms: int = 0) -> Prepared | None
         egos,
         means,
         series.values,
-        np.int32(rows[firsts]),
+        rows[firsts].astype(np.int32),
         links,
         candidates,
         owners,
@@ -80,7 +78,8 @@ def _stacked(
     week, (egos, days) = Week.of(site, observed), observed.shape
     terms = (published_terms if model.priors.published else robust_terms)(counts, week, site)
     width, rows = padded(days), len(terms) + spare_terms
-    ego = Ego(*aligned_zeros(2, egos, width), aligned_zeros(egos, rows, width + padded(rows)))
+    design = aligned_zeros(egos, rows, width + padded(rows))
+    ego = Ego(aligned_zeros(egos, width), aligned_zeros(egos, width), design)
     for index, term in enumerate(terms):
         ego.design[:, index, :days] = term.values * week.observed
         ego.design[:, index, width + index] = 1 / term.spread

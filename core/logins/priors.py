@@ -7,6 +7,9 @@ PUBLISHED_SPREAD = 10.0
 """The published priors of α and β are normal with this standard deviation."""
 PUBLISHED_DECAYS = (0.01, 5.0)
 
+_SPREAD_OF_CLASSES = 0.7
+"""The prior of β is learned with one class of influence. Several need room to differ."""
+
 
 class LogNormal(NamedTuple):
     """The mean and standard deviation of a quantity's logarithm."""
@@ -51,6 +54,15 @@ class Model(NamedTuple):
     """None leaves the counts as they are."""
     classes: int
 
+    def with_classes(self, classes: int) -> "Model":
+        priors = self.priors
+        if priors.published:  # class shares are Dirichlet(1, ..., 1)
+            priors = priors._replace(influential=classes - 1.0)
+        elif classes > 2:
+            spread = max(priors.effect.spread, _SPREAD_OF_CLASSES)
+            priors = priors._replace(effect=priors.effect._replace(spread=spread))
+        return Model(priors, self.transform, classes)
+
 
 STARTING_PRIORS = Priors(
     published=False,
@@ -67,5 +79,5 @@ STARTING_TRANSFORM = Transform(knee=4.0, relative=False)
 
 def published_model(classes: int) -> Model:
     effect = LogNormal(math.log(0.1), 1.0)
-    priors = STARTING_PRIORS._replace(published=True, influential=classes - 1.0, ignored=1.0, effect=effect)
-    return Model(priors, None, classes)
+    priors = STARTING_PRIORS._replace(published=True, ignored=1.0, effect=effect)
+    return Model(priors, None, classes).with_classes(classes)

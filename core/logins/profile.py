@@ -25,7 +25,7 @@ def regress_confidence(confidence: Floats, design: Floats, egos: Ints) -> Regres
     An ego's links share that ego's noise, so errors are clustered by ego. `egos` must be sorted.
     """
     outcome = logit(np.clip(confidence, 1 - _SUREST, _SUREST))
-    sizes = np.maximum(np.linalg.norm(design, axis=0), np.finfo(np.float64).tiny)
+    sizes = np.where(design.any(axis=0), np.linalg.norm(design, axis=0), 1)
     gram = design.T @ design / np.outer(sizes, sizes)
     terms = _independent(gram)
     scaled, inverse = design[:, terms] / sizes[terms], np.linalg.inv(gram[np.ix_(terms, terms)])

@@ -34,7 +34,7 @@ class Week(NamedTuple):
     @classmethod
     def of(cls, site: Activity, observed: Bools) -> "Week":
         weekdays = (site.first_day + _EPOCH_WEEKDAY + np.arange(LAG_DAYS, len(site.totals))) % 7
-        return cls(np.float32(weekdays == np.arange(7)[:, None]), np.float32(observed))
+        return cls((weekdays == np.arange(7)[:, None]).astype(np.float32), observed.astype(np.float32))
 
     def means(self, values: Floats32) -> Floats32:
         """For each ego and day, the mean on that weekday, drawn a little toward the mean of all days."""
@@ -42,8 +42,9 @@ class Week(NamedTuple):
             np.vecdot(rows[:, None], self.indicators) for rows in (values * self.observed, self.observed)
         )
         overall = sums.sum(axis=1, keepdims=True) / days.sum(axis=1, keepdims=True)
-        means: Floats32 = (sums + _BORROWED_DAYS * overall) / (days + _BORROWED_DAYS)
-        return means.take(self.indicators.argmax(axis=0), axis=1)
+        means = (sums + _BORROWED_DAYS * overall) / (days + _BORROWED_DAYS)
+        by_day: Floats32 = means.take(self.indicators.argmax(axis=0), axis=1)
+        return by_day
 
     def centred(self, values: Floats32) -> Floats32:
         means = np.vecdot(values, self.observed) / self.observed.sum(axis=1)
@@ -71,7 +72,7 @@ def robust_terms(counts: Floats32, week: Week, site: Activity) -> list[Term]:
     rhythm = week.centred(np.log(usual + 1e-6))
     rhythm_spread = np.sqrt(np.vecdot(rhythm, rhythm) / week.observed.sum(axis=1))
     memories = np.log1p(own[:, LAG_DAYS - 1 : -1]), np.log1p(np.maximum(past_week, 0))
-    drifts = (week.centred(values) for values in (*memories, *np.float32(trends)))
+    drifts = (week.centred(values) for values in (*memories, *trends.astype(np.float32)))
     return [
         Term(week.observed, _FLAT_SPREAD),
         *(Term(weekday, np.hypot(_NARROW_SPREAD, rhythm_spread)) for weekday in week.indicators),
@@ -82,9 +83,9 @@ def robust_terms(counts: Floats32, week: Week, site: Activity) -> list[Term]:
 
 
 def _suited_spread(values: Floats32, usual: Floats32, surprises: Floats32) -> Floats32:
-    """A narrow prior, widened for each ego as far as a one-step estimate of the coefficient exceeds its noise.
+    """A narrow prior, widened for each ego as far as a rough estimate of the coefficient exceeds its noise.
 
-    A wide prior for all would absorb real influence, and a narrow one would leave an ego's own drift to friends.
+    A wide one for all would absorb real influence, and a narrow one would leave an ego's drift to friends.
     """
     scores = values * surprises
     excess = np.maximum(scores.sum(axis=1) ** 2 - _NOISE_VARIANCES * np.vecdot(scores, scores), 0)

@@ -43,10 +43,10 @@ class LoginSite(msgspec.Struct, frozen=True):
         }
 
     def _verdict(self) -> str:
-        if self.days < LAG_DAYS + FEWEST_DAYS:
-            return f"The window is too short to fit: it has {self.days} closed days, and {LAG_DAYS + FEWEST_DAYS} are needed."
+        if self.days < (needed := LAG_DAYS + FEWEST_DAYS):
+            return f"The window is too short to fit: it has {self.days} closed days, and {needed} are needed."
         if (placebo := self.placebo) is None:
-            return f"Too few log-ins to fit: both ends of a link need log-ins on about {FEWEST_ACTIVE_DAYS} days."
+            return f"Too few log-ins to fit: no link joins two users with {FEWEST_ACTIVE_DAYS} active days."
         rates = (
             f"{placebo.friends_passed:,} of {placebo.friend_links:,} tested friends and "
             f"{placebo.strangers_passed:,} of {placebo.stranger_links:,} strangers pass the threshold"

@@ -51,7 +51,7 @@ def split_impacts(
         baseline.weight * baseline.influential,
         after.weight * after.published,
     )
-    return Impacts(*(np.bincount(batch.friends, weight, network.size) for weight in weights))
+    return Impacts(*(np.bincount(batch.friends, weight, network.size).astype(float) for weight in weights))
 
 
 def captured(scores: Floats, impact: Floats, tops: Floats) -> Floats:

@@ -4,6 +4,7 @@ python -m benchmarks.ingest --quix-python PYTHON_OF_A_VENV_WITH_QUIXSTREAMS
 """
 
 import argparse
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -36,9 +37,9 @@ def some_logins(messages):
     return pl.select(user=pl.format("user-{}", pl.lit(users)), time=time)
 
 
-def bare_poll_loop(bootstrap, messages):
-    """It decodes and stores nothing, and has the settings that make it fastest."""
-    settings = {"auto_offset_reset": "earliest", "max_poll_records": 10_000, "metrics_enabled": False}
+def bare_poll_loop(bootstrap, messages, records_a_poll):
+    """It decodes and stores nothing."""
+    settings = {"auto_offset_reset": "earliest", "max_poll_records": records_a_poll, "metrics_enabled": False}
     with KafkaConsumer("logins", bootstrap_servers=bootstrap, **settings) as consumer:
         while messages > 0:
             messages -= sum(map(len, consumer.poll(100).values()))
@@ -53,9 +54,13 @@ def quix_cpu_seconds(python, bootstrap, messages, folder):
 def compare_rates(options, messages, quix_python, folder):
     bootstrap = options.kafka.kafka_bootstrap_servers
     seconds = {"send": timed(send, options, some_logins(messages)).cpu_seconds}
-    seconds["bare poll loop"] = timed(bare_poll_loop, bootstrap, messages).cpu_seconds
-    seconds["ingest"] = timed(ingest, options, until_idle=True).cpu_seconds
-    assert Store(options.store, options.window).tables["logins"].refresh().counts.accepted == messages
+    bare, ours = [], []
+    for records_a_poll in (500, 500, 10_000):
+        bare.append(timed(bare_poll_loop, bootstrap, messages, records_a_poll).cpu_seconds)
+        shutil.rmtree(options.store.store, ignore_errors=True)
+        ours.append(timed(ingest, options, until_idle=True).cpu_seconds)
+        assert Store(options.store, options.window).tables["logins"].refresh().counts.accepted == messages
+    seconds |= {"bare poll loop": min(bare), "ingest": min(ours)}
     if quix_python:
         seconds["Quix Streams"] = quix_cpu_seconds(quix_python, bootstrap, messages, folder)
     rows = [
@@ -101,7 +106,7 @@ def trace_delays(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=500_000)
+    parser.add_argument("--messages", type=int, default=300_000)
     parser.add_argument("--quix-python")
     arguments = parser.parse_args()
     configure_logs()

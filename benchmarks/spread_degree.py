@@ -1,6 +1,6 @@
 """Every user's influence degree, beside two peers on one core: python -m benchmarks.spread_degree DATA
 
-A peer's time is its measured cost for a sample, times the samples that its measured variance asks for.
+A peer's time is its measured cost for a sample, times the samples that its measured error asks for.
 """
 
 import sys
@@ -19,8 +19,9 @@ CASES = {
     "nethept": (0.01, 0.1, BY_IN_DEGREE),
 }
 TARGET = 0.01
+MEDIAN_IN_STANDARD_ERRORS = 0.6745
 MATCHING_STANDARD_ERROR = 0.014
-"""The median error is about 0.67 standard errors, so this setting aims just under the target."""
+"""The setting that aims just under the target."""
 REFERENCE = SpreadOptions(degree_error=0.004, seed=99)
 WORLDS = 1500
 RUNS = 3
@@ -40,12 +41,6 @@ def measure_ours(network, probabilities, degree_error, reference, top):
     return np.mean(rows, axis=0).tolist()
 
 
-def samples_needed(relative_variances):
-    """For the median of these users' errors to meet the target."""
-    normal = np.random.default_rng(0).standard_normal((100, len(relative_variances)))
-    return np.median(normal**2 * relative_variances) / TARGET**2
-
-
 def cynetdiff_seconds(model, users, trials):
     """For one cascade from each of these users."""
     gains = timed(lambda: [model.compute_marginal_gains([user], [], trials) for user in users.tolist()])
@@ -59,7 +54,9 @@ def measure(name, network, p):
     percolate(network, probabilities, 1)
     percolation = timed(percolate, network, probabilities, WORLDS)
     means, variances = percolation.value
-    for_all, for_top = (samples_needed((variances / means**2)[users]) for users in (slice(None), top))
+    for_all = WORLDS * (np.median(np.abs(means / reference.degree - 1)) / TARGET) ** 2
+    # The top users' errors move together, so one run says little, and their variance is the better guide.
+    for_top = np.median((variances / means**2)[top]) * (MEDIAN_IN_STANDARD_ERRORS / TARGET) ** 2
     percolation_seconds = max(for_all, for_top) * percolation.cpu_seconds / WORLDS
     model = cynetdiff_model(network, probabilities)
     simulation_seconds = for_all * cynetdiff_seconds(model, network.users[::5], 5) * 5

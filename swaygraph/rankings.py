@@ -118,7 +118,8 @@ def overlap(truth: Floats, scores: Floats, top: int) -> Floats:
     true_top, found_top = (np.argsort(-values, kind="stable")[:top] for values in (truth, scores))
     _, true_ranks, found_ranks = np.intersect1d(true_top, found_top, return_indices=True)
     in_both = np.bincount(np.maximum(true_ranks, found_ranks), minlength=len(true_top)).cumsum()
-    return in_both / np.arange(1.0, len(true_top) + 1)
+    shares: Floats = in_both / np.arange(1, len(true_top) + 1)
+    return shares
 
 
 def _degrees(links: LinkSource, weighted: WeightedLinks, seed: int, executor: Executor) -> Floats:

@@ -88,7 +88,7 @@ def select_seeds(
         along=Links.along(weighted.network, weighted.weights),
         audience=_audience(weighted, audience),
         candidates=~_members(weighted, exclude, "exclude") & ~np.isnan(prices),
-        count=int(count),
+        most_seeds=int(count),
         costs=np.nan_to_num(prices),
         budget=math.inf if budget is None else budget,
     )

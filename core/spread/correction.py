@@ -38,7 +38,8 @@ def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: fl
 
 
 def _unblocked_share(offered: Floats, blocked: Floats) -> Floats:
-    return 1 - np.divide(blocked, offered, out=np.zeros_like(blocked), where=offered > 0).clip(0, 1)
+    shares: Floats = np.divide(blocked, offered, out=np.zeros_like(blocked), where=offered > 0)
+    return 1 - shares.clip(0, 1)
 
 
 def _decisive_share(free: Floats) -> Floats:

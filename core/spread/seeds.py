@@ -17,14 +17,14 @@ from swaygraph.core.spread.links import Indices, Links
 from swaygraph.core.spread.walk import LANES, Roots
 
 _FIRST_SETS = 256
-_PARTS = 16
-_NOISE_SHARE = 0.03
+_PARTS = 4
+_NOISE_SHARE = 0.027
 """The sum of the gains' standard errors, as a share of the spread. Far less than this is lost."""
 _LEAST_WORK = 500_000
 _MOST_WORK = 5e7, 20
 """A round's work, as a fixed part and a part for each link. It bounds memory too."""
 _MOST_GROWTH = 16
-_SETTLING_SETS = 128
+_SETTLING_SETS = 64
 _SETTLING_SHARE = 0.3
 _COMPARISON_ERROR = 0.005
 _BUDGET_SLACK = 1e-9
@@ -38,8 +38,7 @@ class Problem(NamedTuple):
     """The users who count."""
     candidates: Bools
     """The users who may be seeds."""
-    count: int
-    """The most seeds to choose."""
+    most_seeds: int
     costs: Floats
     budget: float
 
@@ -64,7 +63,8 @@ def choose_seeds(problem: Problem, executor: Executor, *keys: int) -> Indices:
     With unequal costs, choosing by gain for the money can fail badly, and so can choosing by gain.
     The better of the two cannot.
     """
-    if not problem.candidates.any():
+    affordable = problem.candidates & (problem.costs <= problem.budget * (1 + _BUDGET_SLACK))
+    if not (problem.most_seeds and affordable.any()):
         return np.zeros(0, np.uint32)
     plain = _choose(problem, np.ones_like(problem.costs), executor, (*keys, 1))
     if math.isinf(problem.budget) or np.ptp(problem.costs[problem.candidates]) == 0:
@@ -87,12 +87,12 @@ def _choose(problem: Problem, prices: Floats, executor: Executor, keys: tuple[in
         sample = _sample(problem, settled, audience, sets, executor, (*keys, len(settled), sets))
         picks = _greedy(problem, prices, settled, Cover(sample.chunks, problem.against.size))
         covered = sample.reached + sum(pick.sets for pick in picks)
-        noise = sum(math.sqrt(pick.sets + 1) for pick in picks) / max(covered, 1)
+        noise = (1 + sum(math.sqrt(pick.sets + 1) for pick in picks)) / max(covered, 1)
         work = sample.work + sets
         wanted = max((noise / _NOISE_SHARE) ** 2, _LEAST_WORK / work)
-        newly_settled = _settling(picks) if work >= _LEAST_WORK else []
+        newly_settled = _settling(picks) if work >= _LEAST_WORK and len(picks) > 1 else []
         affordable = most_work / (work * (1 - sum(pick.share_of_work for pick in newly_settled)) + sets)
-        if not picks or wanted <= 1 or affordable < 2:
+        if wanted <= 1 or affordable < 2:
             return np.array(settled + [pick.user for pick in picks], np.uint32)
         settled += [pick.user for pick in newly_settled]
         sets = math.ceil(sets * min(1.3 * wanted, _growth_limit(picks, newly_settled), affordable))
@@ -105,7 +105,7 @@ def _settling(picks: list[_Pick]) -> list[_Pick]:
 
 def _growth_limit(picks: list[_Pick], newly_settled: list[_Pick]) -> float:
     """While one seed's sets take most of the work, draw just enough of them to settle it."""
-    if newly_settled or picks[0].share_of_work < _SETTLING_SHARE:
+    if newly_settled or len(picks) < 2 or picks[0].share_of_work < _SETTLING_SHARE:
         return _MOST_GROWTH
     return min(max(2, 1.5 * _SETTLING_SETS / max(picks[0].sets, 1)), _MOST_GROWTH)
 
@@ -144,7 +144,7 @@ def _greedy(problem: Problem, prices: Floats, settled: list[int], cover: Cover) 
     money = problem.budget * (1 + _BUDGET_SLACK) - problem.costs[settled].sum()
     tie_break = problem.along.load / (2.0 * problem.along.load.max())
     all_sizes, picks = max(cover.gains.sum(), 1), []
-    for _ in range(problem.count - len(settled)):
+    for _ in range(problem.most_seeds - len(settled)):
         if math.isfinite(money):
             available &= (problem.costs <= money) & (cover.gains > 0)
         user = int(np.argmax(np.where(available, (cover.gains + tie_break) / prices, -1)))

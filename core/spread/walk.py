@@ -92,7 +92,7 @@ class Walk(NamedTuple):
             is_touched=np.zeros(size, np.bool_),
             counts=np.zeros(3, np.int64),
             lane_loads=np.zeros(LANES),
-            random_state=np.random.SeedSequence(keys).generate_state(1, np.uint64),
+            random_state=np.random.SeedSequence(keys).generate_state(1, np.uint64).view(np.uint64),
             tallies_blocked=tallies_blocked,
         )
 

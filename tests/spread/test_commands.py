@@ -48,9 +48,8 @@ def test_spread_counts_shared_reach_once(folder):
 def test_centrality_prints_users_who_have_edges(folder):
     rows = run(folder, "centrality")
     assert rows[0]["user"] == "ann"
-    assert {row["user"]: row["influenceBetweenness"] for row in rows} == dict(
-        ann=0, bob=1, cat=0, dan=0, eve=0
-    )
+    betweenness = {row["user"]: row["influenceBetweenness"] for row in rows}
+    assert betweenness == {"ann": 0, "bob": 1, "cat": 0, "dan": 0, "eve": 0}
 
 
 def test_a_missing_basis_is_named(folder):

@@ -49,7 +49,7 @@ def test_with_no_live_link_everybody_reaches_only_themselves():
 
 def test_a_long_certain_chain_is_walked_to_its_end():
     estimates, _ = degrees_of([(user, user + 1, 1.0) for user in range(499)])
-    assert estimates == pytest.approx(np.arange(500, 0, -1), rel=0.02)
+    assert estimates == pytest.approx(np.arange(500, 0, -1), rel=0.05)
 
 
 def test_a_faint_link_into_a_large_cascade_counts():

@@ -71,6 +71,11 @@ def test_a_bargain_does_not_crowd_out_a_far_better_seed():
     assert select_seeds(stars(50, 1), costs=costs, budget=100)["user"].to_list() == [0]
 
 
+def test_a_few_priced_users_are_found_in_a_large_network():
+    links = frame([(user, user + 1, 0.5) for user in range(0, 40_000, 2)])
+    assert sorted(select_seeds(links, costs={10: 1, 11: 1, 20: 1}, budget=2)["user"]) == [10, 20]
+
+
 def test_a_free_seed_is_taken_and_money_is_not_spent_on_nothing():
     chosen = select_seeds(stars(5, 3), costs={0: 1, 1: 0, 100: 1}, budget=10)
     assert sorted(chosen["user"]) == [0, 1]

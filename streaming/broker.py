@@ -136,7 +136,9 @@ def _explained(error: BaseException, options: KafkaOptions) -> SwaygraphError:
         return InputError(f"{place} has a certificate that is not trusted: {error}. Set KAFKA_CA_FILE.")
     if isinstance(error, (*_SETTING_ERRORS, ValueError)):
         return InputError(f"{place} cannot be used with these settings: {error}.")
+    # A broker hangs up after refusing a login, and the client may notice that before it reads the refusal.
+    login = ", and KAFKA_USERNAME and KAFKA_PASSWORD" if options.protocol.startswith("SASL") else ""
     return UnavailableError(
         f"{place} cannot be reached by {options.protocol}: {error}. Check that it is running, and "
-        "KAFKA_BOOTSTRAP_SERVERS and KAFKA_SECURITY_PROTOCOL."
+        f"KAFKA_BOOTSTRAP_SERVERS and KAFKA_SECURITY_PROTOCOL{login}."
     )

@@ -47,9 +47,14 @@ def test_reading_and_writing_through_a_guarded_listener(rough_rig, own_broker, p
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256"])
 def test_a_bad_login_is_named_and_its_password_is_not(rough_rig, own_broker, mechanism):
     settings = guarded(own_broker, "SASL_SSL", kafka_password="mistyped", kafka_sasl_mechanism=mechanism)
-    with pytest.raises(InputError, match=f"refused the login of '{USER}'") as raised:
-        rough_rig.ingest(**settings)
-    assert "mistyped" not in f"{raised.value} {rough_rig.options(**settings)}"
+    options = rough_rig.options(**settings)
+
+    def refusal():
+        (detail,) = (check.detail for check in checks(options) if not check.ok)
+        assert "KAFKA_PASSWORD" in detail and "mistyped" not in f"{detail} {options}"
+        return f"refused the login of '{USER}'" in detail
+
+    wait_until(refusal)
 
 
 def test_a_broker_that_nobody_vouches_for_is_refused(rough_rig, own_broker):

@@ -19,8 +19,8 @@ Site = TypeVar("Site")
 
 DEGREE_PROPERTIES = ("influenceDegree", "influenceDegreeError")
 
-# At four standard errors, fewer than one value in ten thousand moves by chance.
-_NOISE_ERRORS = 4.0
+# The errors are themselves estimated, so at four of them one value in 2,000 would move by chance.
+_NOISE_ERRORS = 6.0
 _NOISE_FLOOR = 1e-3
 
 

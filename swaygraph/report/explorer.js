@@ -1,5 +1,5 @@
 // Search, filters and the side panel. Users come most influential first, and edges strongest first.
-const SHOWN = { leaders: 24, perLeader: 7, between: 90, neighbours: 24, beyond: 3, strongest: 12, matches: 8 };
+const SHOWN = { pixelsALeader: 32, perLeader: 7, between: 90, neighbours: 24, beyond: 3, strongest: 12, matches: 8 };
 const KEYS = {
   site: "● Top influencers, and those they move most. An arrow points at the one who is moved.",
   user: "○ Moves this user.  ● Is moved by this user. Faint arrows are the next step.",
@@ -28,7 +28,8 @@ function endsOf(some) {
 }
 
 function overview(passes) {
-  const main = new Set(users.filter((user) => user.outgoing.some(passes)).slice(0, SHOWN.leaders));
+  const room = document.getElementById("network").clientWidth / SHOWN.pixelsALeader;
+  const main = new Set(users.filter((user) => user.outgoing.some(passes)).slice(0, room));
   const strongest = new Set([...main].flatMap((user) => user.outgoing.filter(passes).slice(0, SHOWN.perLeader)));
   const present = new Set(endsOf([...strongest]));
   const between = edges.filter((edge) => passes(edge) && present.has(edge.source) && present.has(edge.target) && !strongest.has(edge));

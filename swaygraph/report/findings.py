@@ -72,7 +72,7 @@ def _of_cascades(summary: Summary) -> Finding:
         title = f"Error on {counted(held_out['cascades'], 'held-out cascade')} (log-loss; less is better)"
         trial = Trial(title, (ours, uniform))
     facts = _shares(
-        summary, {"creditedShare": "Adoptions due to friends", "unexplainedShare": "With no friend before"}
+        summary, {"creditedShare": "Adoptions due to friends", "unexplainedShare": "With no earlier friend"}
     )
     return Finding("cascades", summary["edges"], evidence, summary["verdict"], trial, facts)
 

@@ -129,5 +129,4 @@ def stranger_site(rng, counts, *, planted=0, copies=1, strangers=20, active_days
         sources.append(np.sort(chosen))
         weights.append(weight[np.argsort(chosen)])
     targets = len(counts) + np.repeat(np.arange(len(egos)), strangers)
-    site = known_site(np.vstack((counts, egos)), np.concatenate(sources), targets, np.concatenate(weights))
-    return site
+    return known_site(np.vstack((counts, egos)), np.concatenate(sources), targets, np.concatenate(weights))

@@ -26,6 +26,8 @@ __all__ = ["EgoEstimates", "LoginSite", "fit_egos", "learn_site", "login_impact"
 
 PUBLISHED_THRESHOLD = 0.5
 _INTERVAL_TAIL = 0.05
+_SHAPE_ERROR = 0.13
+"""The relative error that intervals allow for the transform and the cap on spikes, both inexact."""
 
 
 class EgoEstimates(NamedTuple):
@@ -116,7 +118,7 @@ def _fit_part(site: LoginSite, plan: Plan, batch: Batch) -> EgoEstimates:
     if prepared is None:
         return estimates
     posterior = posterior_of(prepared, site.model, plan)
-    estimates.links.put(prepared.links, _link_estimates(posterior, site.threshold))
+    estimates.links.put(prepared.links, _link_estimates(posterior, site))
     influential = np.bincount(prepared.owners, posterior.confidence)
     effects = np.bincount(prepared.owners, posterior.confidence * posterior.effect)
     estimates.susceptibility[prepared.fitted] = effects / influential
@@ -125,26 +127,32 @@ def _fit_part(site: LoginSite, plan: Plan, batch: Batch) -> EgoEstimates:
     return estimates
 
 
-def _link_estimates(posterior: Posterior, threshold: float) -> LinkEstimates:
+def _link_estimates(posterior: Posterior, site: LoginSite) -> LinkEstimates:
     prepared, confidence = posterior.prepared, posterior.confidence
     means = prepared.means[prepared.owners]
     weight = means * confidence * posterior.effect
+    # The ego's mean is itself an estimate, with the relative variance of a Poisson count.
+    relative_variance = 1 / prepared.egos.stacked.counts.sum(axis=1)[prepared.owners]
+    if not site.model.priors.published:
+        relative_variance += _SHAPE_ERROR**2
+    low, high = (
+        means * _effect_exceeded(posterior, relative_variance, chance)
+        for chance in (1 - _INTERVAL_TAIL, _INTERVAL_TAIL)
+    )
     return LinkEstimates(
         weight=weight,
-        low=np.minimum(means * _effect_exceeded(posterior, 1 - _INTERVAL_TAIL), weight),
-        high=np.maximum(means * _effect_exceeded(posterior, _INTERVAL_TAIL), weight),
+        low=np.minimum(low, weight),
+        high=np.maximum(high, weight),
         confidence=confidence,
         evidence=np.count_nonzero(prepared.egos.stacked.openness, axis=1).astype(np.int32)[prepared.owners],
-        published=confidence > threshold,
+        published=confidence > site.threshold,
     )
 
 
-def _effect_exceeded(posterior: Posterior, chance: float) -> Floats:
+def _effect_exceeded(posterior: Posterior, relative_variance: Floats, chance: float) -> Floats:
     """The value that βγ exceeds with this chance. It is 0 if γ is, and otherwise √β is about normal."""
-    prepared = posterior.prepared
-    # The ego's mean is itself an estimate, with the relative variance of a Poisson count.
-    from_mean = posterior.effect / (4 * prepared.egos.stacked.counts.sum(axis=1))[prepared.owners]
-    spread = np.sqrt(np.maximum(posterior.effect - posterior.root_effect**2, 0) + from_mean)
+    variance = np.maximum(posterior.effect - posterior.root_effect**2, 0)
+    spread = np.sqrt(variance + posterior.effect * relative_variance / 4)
     possible = posterior.confidence > chance
     root = posterior.root_effect[possible] - spread[possible] * ndtri(chance / posterior.confidence[possible])
     effect = np.zeros(len(possible))

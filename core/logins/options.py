@@ -12,7 +12,7 @@ class LoginOptions(ModelOptions):
     classes: Annotated[int, "Levels of influence among a user's friends, the level 'none' included."] = 2
     confidence_error: Annotated[
         float, "A user's sampler runs until the RMS error of their friends' confidences is below this."
-    ] = 0.035
+    ] = 0.03
 
     def __post_init__(self) -> None:
         super().__post_init__()

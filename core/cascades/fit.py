@@ -1,8 +1,7 @@
 """The two entry points of the cascade model: a full pass over the site, and a fit of some targets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from operator import methodcaller
 
 import numpy as np
 
@@ -39,7 +38,7 @@ def learn_site(
         held_out = _held_out(network, (training, testing), sample, start.timing.ruler(traces, clock), batch)
     lesson = learn_from_sample(network, traces, clock, sample, start)
     if len(sample) < network.size:
-        lesson = learn_from_all(network, traces, clock, lesson.model, executor)
+        lesson = learn_from_all(network, traces, clock, lesson.model, executor.local)
     model, user_terms = lesson.model.stored()
     shared = CascadeShared(model, traces.adoption_count, lesson.prompted, lesson.credited, held_out)
     return CascadeSite(shared, user_terms)
@@ -63,14 +62,12 @@ def fit_targets(
         prepare = partial(
             robust.Model.restored(shared, site.user_terms, network).batch, network, traces, clock
         )
-    runs, estimate = (
-        batches_of(network, traces, targets),
-        methodcaller("estimate", options.cascade_confidence),
-    )
-    parts: Iterator[LinkEstimates] = executor.map(
-        estimate, map(prepare, runs), task="Fitting cascade links", total=len(runs)
-    )
-    return stacked(list(parts))
+
+    def estimate(run: Ints) -> LinkEstimates:
+        return prepare(run).estimate(options.cascade_confidence)
+
+    runs = batches_of(network, traces, targets)
+    return stacked(list(executor.local.map(estimate, runs, task="Fitting cascade links", total=len(runs))))
 
 
 def _learn_paper(network: Network, traces: Traces, options: CascadeOptions) -> CascadeSite:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from swaygraph.core.arrays import Floats, Ints, Longs, spans
-from swaygraph.core.cascades.posterior import BACKGROUNDS, Evidence, Gammas, infer
+from swaygraph.core.cascades.posterior import BACKGROUNDS, Evidence, infer
 from swaygraph.core.cascades.prior import (
     FAINT_BACKGROUND,
     Ends,
@@ -78,10 +78,12 @@ def learn_from_all(
 ) -> Lesson:
     """Keep the curves, and learn the effects of the users whom the sample left out."""
     timing, ruler = start.timing, start.timing.ruler(traces, clock)
-    parts = [
-        _Part.of(network, traces, batch, timing, timing.observe(network, traces, batch, ruler))
-        for batch in batches_of(network, traces, network.users)
-    ]
+
+    def part_of(run: Ints) -> _Part:
+        return _Part.of(network, traces, run, timing, timing.observe(network, traces, run, ruler))
+
+    runs = batches_of(network, traces, network.users)
+    parts = list(executor.map(part_of, runs, task="Reading cascades", total=len(runs)))
     features = features_by_side(network, traces, np.concatenate([part.unprompted for part in parts]))
     prior = _improved(start.timed, parts, features, _WHOLE_SITE_ROUNDS, executor)
     return _concluded(replace(start, timed=prior), parts, features, _WHOLE_SITE_ROUNDS, executor)
@@ -135,9 +137,9 @@ def _improved(
 
 
 def _findings(prior: Prior, parts: Sequence[_Part], executor: Executor) -> Findings:
-    work = ((part.evidence, prior.gammas(part.ends, part.evidence.target_count)) for part in parts)
-    return Findings.joined(executor.map(_find, work, task="Learning from cascades", total=len(parts)))
+    def find(part: _Part) -> Findings:
+        return Findings.of(
+            part.evidence, infer(part.evidence, prior.gammas(part.ends, part.evidence.target_count))
+        )
 
-
-def _find(work: tuple[Evidence, Gammas]) -> Findings:
-    return Findings.of(work[0], infer(*work))
+    return Findings.joined(executor.map(find, parts, task="Learning from cascades", total=len(parts)))

@@ -20,7 +20,7 @@ STEPS = Ruler(tick=1.0, bins=1, clock=np.inf, stepwise=True)
 
 _START = 0.5
 _MOST_ITERATIONS = 10_000
-_SETTLED = 1e-9
+_SETTLED = 1e-7
 
 
 class PaperShared(msgspec.Struct, frozen=True, tag="paper"):

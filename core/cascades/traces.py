@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -144,4 +143,8 @@ def _rows_with(column: NDArray[Any], values: NDArray[Any]) -> Longs:
 def _spliced(table: Adoptions, removed: Longs, added: Adoptions, key: str) -> Adoptions:
     kept = Adoptions._make(np.delete(column, removed) for column in table)
     places = np.searchsorted(getattr(kept, key), getattr(added, key))
-    return Adoptions._make(map(np.insert, kept, repeat(places), added))
+    return Adoptions(
+        np.insert(kept.cascades, places, added.cascades),
+        np.insert(kept.users, places, added.users),
+        np.insert(kept.when, places, added.when),
+    )

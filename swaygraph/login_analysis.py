@@ -96,7 +96,7 @@ def targeting(
     """The impact of the top users of each ranking: ranking, top, topShare, impact and impactShare.
 
     Users are ranked on the first half of the days and scored on the second, so that the model is not its
-    own judge. The table is empty if there is no influence to reach.
+    own judge. Only friends of the sampled egos are ranked. The table is empty if there is no influence.
     """
     network, (activity, site) = result.network, _evidence(result)
     egos = _sample(result, max_links if _links(result).published.any() else 0).egos
@@ -104,22 +104,22 @@ def targeting(
     rankings = {
         "model": impacts.model,
         "baseline": impacts.baseline,
-        "friend count": np.diff(network.out_offsets).astype(np.float64),
+        "friend count": impacts.friend_counts,
     }
     if traits is not None:
-        numbers = _traits(result, traits).select(pl.selectors.numeric()).cast(pl.Float64)
+        numbers = _traits(result, traits)[impacts.users].select(pl.selectors.numeric()).cast(pl.Float64)
         rankings |= {
             f"{trait.name} (trait)" if trait.name in rankings else trait.name: trait.to_numpy()
             for trait in numbers
         }
-    tops, whole = np.unique(np.ceil(_TOP_SHARES * network.size)), float(impacts.later.sum())
-    curves = [
-        pl.DataFrame(
-            {"ranking": name, "top": tops.astype(np.int64), "topShare": tops / network.size}
-        ).with_columns(impact=captured(scores, impacts.later, tops))
+    ranked, whole = max(len(impacts.users), 1), float(impacts.later.sum())
+    tops = np.unique(np.ceil(_TOP_SHARES * ranked))
+    sizes = {"top": tops.astype(np.int64), "topShare": tops / ranked}
+    curves = pl.concat(
+        pl.DataFrame({"ranking": name, **sizes, "impact": captured(scores, impacts.later, tops)})
         for name, scores in rankings.items()
-    ]
-    return pl.concat(curves).with_columns(impactShare=pl.col("impact") / whole).filter(pl.lit(whole > 0))
+    )
+    return curves.with_columns(impactShare=pl.col("impact") / whole).filter(pl.lit(whole > 0))
 
 
 def profile(result: Result, traits: Source) -> pl.DataFrame:

@@ -50,7 +50,7 @@ def learn_site(network: Network, activity: Activity, options: LoginOptions, exec
     model = published_model(options.classes) if published else Model(STARTING_PRIORS, STARTING_TRANSFORM, 2)
     survey = survey_of(network, activity, published) if days >= LAG_DAYS + FEWEST_DAYS else None
     if survey is None or not len(survey.sample.egos):
-        return LoginSite(model, days)
+        return LoginSite(model, days, PUBLISHED_THRESHOLD if published else 1.0)
     if not published:
         model = learn_model(survey.sample, options.seed, executor).with_classes(options.classes)
 

@@ -15,6 +15,7 @@ from swaygraph.core.network import Network, link_keys
 
 _REPLACED_SHARE = 0.5
 """Of the friends with no influence. The rest stay, or strangers would be credited with real influence."""
+_FEWEST_REPLACED = 100
 _FEWEST_STRANGERS = 12_000
 _MOST_STRANGERS = 20_000
 _MOST_FITS = 3000
@@ -48,6 +49,8 @@ def placebo_of(network: Network, survey: Survey, confidence: Floats, options: Lo
         friends=sample.friends[links],
     )
     replaced = rng.random(len(links)) < _REPLACED_SHARE * (1 - confidence[links])
+    if replaced.sum() < _FEWEST_REPLACED:  # nearly every friend is influential
+        replaced = rng.random(len(links)) < _REPLACED_SHARE
     strangers, found = _find_strangers(network, survey, batch, replaced, rng)
     batch.friends[replaced] = strangers
     batch = batch.part(0, fits)

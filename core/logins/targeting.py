@@ -16,8 +16,11 @@ from swaygraph.core.network import Network
 
 
 class Impacts(NamedTuple):
-    """Each user's impact on some egos."""
+    """The impact on some egos of each user whom they can see."""
 
+    users: Ints
+    friend_counts: Floats
+    """Links into those egos only, so that every ranking is about the same audience."""
     model: Floats
     """By the model, on the first half of the days."""
     baseline: Floats
@@ -51,7 +54,8 @@ def split_impacts(
         baseline.weight * baseline.influential,
         after.weight * after.published,
     )
-    return Impacts(*(np.bincount(batch.friends, weight, network.size).astype(float) for weight in weights))
+    users, rows, links = np.unique(batch.friends, return_inverse=True, return_counts=True)
+    return Impacts(users, links.astype(float), *(np.bincount(rows, each).astype(float) for each in weights))
 
 
 def captured(scores: Floats, impact: Floats, tops: Floats) -> Floats:

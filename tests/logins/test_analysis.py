@@ -17,7 +17,7 @@ from swaygraph.core.logins.batches import Batch
 from swaygraph.core.logins.comparison import MODELS, compare_models
 from swaygraph.core.logins.priors import STARTING_PRIORS, Model, Transform, published_model
 from swaygraph.core.logins.profile import regress_confidence
-from swaygraph.login_analysis import analyze, profile, retention_value
+from swaygraph.login_analysis import analyze, profile, retention_value, targeting
 from tests.logins.enumeration import published_problem
 
 
@@ -122,10 +122,18 @@ def test_traits_of_any_type_and_with_gaps_give_a_finite_profile(site, result):
 
 def test_the_model_targets_better_than_friend_count_on_unseen_days(result):
     table = result.tables["targeting"]
-    reached = dict(table.filter(pl.col("top") == 30).select("ranking", "impactShare").rows())
+    reached = dict(
+        table.filter(pl.col("topShare").is_between(0.09, 0.11)).select("ranking", "impactShare").rows()
+    )
     assert reached["model"] > 2 * reached["friend count"]
     assert reached["model"] > reached["profileViews"]
     assert table["impactShare"].is_between(0, 1 + 1e-9).all()
+
+
+def test_targeting_on_a_sample_ranks_only_those_who_can_score(result):
+    table = targeting(result, max_links=100).filter(pl.col("ranking") == "friend count")
+    assert (table["top"] / table["topShare"]).max() < 150
+    assert table["impactShare"].max() > 0.1
 
 
 def test_selected_friends_win_the_sites_dic(result):

@@ -116,11 +116,12 @@ def test_one_strong_edge_is_published_on_an_otherwise_silent_site():
     assert published.sum() <= 2
 
 
-def test_a_site_with_no_strangers_still_gets_a_placebo():
+@pytest.mark.parametrize("effects", [[0.5], [0.5, 0]])
+def test_a_site_with_no_strangers_still_gets_a_placebo(effects):
     rng = np.random.default_rng(4)
-    friends = wandering_counts(rng, 2, DAYS)
-    learned, found = fitted(star(influenced_counts(rng, friends, np.array([0.5, 0]), 2.2), friends))
-    assert found.links.published.tolist() == [True, False]
+    friends = wandering_counts(rng, len(effects), DAYS)
+    learned, found = fitted(star(influenced_counts(rng, friends, np.array(effects), 2.2), friends))
+    assert found.links.published.tolist() == [effect > 0 for effect in effects]
     assert learned.placebo.stranger_links > 100
 
 

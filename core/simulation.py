@@ -12,8 +12,10 @@ from swaygraph.core.network import Network
 _TAIL_INDEX = 2.2
 _NEARBY_SHARE = 0.6
 _NEARBY_USERS = 100
+"""The mean distance on the ring between nearby friends."""
 _LEADER_SHARE = 0.15
 _LEADERS_FOLLOWED = 0.9
+"""By the mean user who has a leader among their friends."""
 _WEEKLY_RHYTHM = np.array([1.1, 1.15, 1.1, 1.05, 1.0, 0.75, 0.85])
 _THURSDAY = 3  # the weekday of 1970-01-01
 _LAG_WEIGHTS = np.exp(-2.2 * np.arange(7)) / np.exp(-2.2 * np.arange(7)).sum()

@@ -7,8 +7,10 @@ import numpy as np
 from swaygraph.core.arrays import Floats, Ints
 
 LEVEL_PRECISION = 0.3
+"""Of the normal prior on the level that all effects share. It matters only on tiny sites."""
 
 _FEATURE_PRECISION = 4.0
+"""Of the normal prior on the coefficient of a standardised feature."""
 _VARIANCE_BOUNDS = (0.005, 100.0)
 _UNITS_TO_TRUST = 20
 """A variance takes half steps when this many effects are known, and hardly moves when there are few."""

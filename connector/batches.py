@@ -18,7 +18,7 @@ Write = Callable[[Transaction, pl.DataFrame], Counter[str]]
 class Batches:
     database: Database
     write: Write
-    largest: int = 10_000
+    largest: int = 5_000
     lanes: int = 1
     """Transactions in flight. With two, the server runs one while it commits the other."""
     together: str | None = None

@@ -47,7 +47,7 @@ def edge_changes(wanted: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
     )
     changes = paired.select(*wanted.columns, "edge", action=action).drop_nulls("action")
     repeats = held.filter(~first).with_columns(action=pl.lit("delete"))
-    return pl.concat([changes, repeats], how="diagonal").sort(_IDENTITY)
+    return pl.concat([changes, repeats], how="diagonal").sort("target")
 
 
 def user_changes(wanted: pl.DataFrame, nodes: pl.DataFrame) -> pl.DataFrame:

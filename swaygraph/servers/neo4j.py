@@ -64,7 +64,14 @@ class Neo4j(JavaServer):
             )
         places = [f"--home-dir={self.folder}", f"--config-dir={conf}", "--console-mode"]
         main_class = "CommunityEntryPoint" if self.release < (2026,) else "Neo4jCommunity"
-        return [f"-Xmx{self.heap}", "-XX:+UseParallelGC", *opens, f"org.neo4j.server.{main_class}", *places]
+        return [
+            f"-Xms{self.heap}",
+            f"-Xmx{self.heap}",
+            "-XX:+UseParallelGC",
+            *opens,
+            f"org.neo4j.server.{main_class}",
+            *places,
+        ]
 
     def answers(self) -> bool:
         return self.listens("bolt") and self.listens("http")  # HTTP opens last, once the database is up

@@ -15,6 +15,19 @@ from tests.neo4j.owner import influences
 from tests.neo4j.village import ODD_NAMES, build_village
 
 REAL_EXPORT = os.environ.get("SWAYGRAPH_TEST_BLOOM_EXPORT")
+EXPORTED_KEYS = {
+    "": "name id categories labels relationshipTypes palette createdAt lastEditedAt templates sceneActions "
+    "hiddenRelationshipTypes hideUncategorisedData type maxLimitToastMsgEnabled parentPerspectiveId metadata "
+    "version",
+    ".categories[]": "id name labels properties createdAt lastEditedAt color size icon textSize textAlign "
+    "captions captionKeys styleRules",
+    ".relationshipTypes[]": "id name properties color size textSize textAlign captions captionKeys "
+    "styleRules",
+    ".templates[]": "name id createdAt text cypher isUpdateQuery isWriteTransactionChecked params "
+    "hasCypherErrors",
+    ".sceneActions[]": "name id createdAt cypher isUpdateQuery isWriteTransactionChecked categories "
+    "relationshipTypes hasCypherErrors",
+}
 
 SHOWN = {
     "Top influencers": "ada bo cy di",
@@ -53,13 +66,16 @@ def shape(value, place="", found=None):
     return found
 
 
-@pytest.mark.skipif(
-    not REAL_EXPORT, reason="Set SWAYGRAPH_TEST_BLOOM_EXPORT to a perspective exported by Bloom."
-)
-def test_the_perspective_has_the_shape_of_a_real_export(offline):
-    real = shape(json.loads(Path(REAL_EXPORT).read_text()))
+def test_the_perspective_has_the_shape_of_an_export(offline):
+    """Set SWAYGRAPH_TEST_BLOOM_EXPORT to a file exported by Bloom, to compare every key and type too."""
+    ours = shape(offline)
 
-    assert {place: kinds for place, kinds in shape(offline).items() if not kinds <= real[place]} == {}
+    assert {place: ours[place] for place in EXPORTED_KEYS} == {
+        place: {frozenset(keys.split())} for place, keys in EXPORTED_KEYS.items()
+    }
+    if REAL_EXPORT:
+        real = shape(json.loads(Path(REAL_EXPORT).read_text()))
+        assert {place: kinds for place, kinds in ours.items() if not kinds <= real[place]} == {}
 
 
 def test_the_perspective_has_what_an_import_needs(offline):

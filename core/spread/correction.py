@@ -38,8 +38,9 @@ def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: fl
 
 
 def _unblocked_share(offered: Floats, blocked: Floats) -> Floats:
-    shares: Floats = np.divide(blocked, offered, out=np.zeros_like(blocked), where=offered > 0)
-    return 1 - shares.clip(0, 1)
+    shares = np.divide(blocked, offered, out=np.zeros_like(blocked), where=offered > 0)
+    free: Floats = 1 - shares.clip(0, 1)
+    return free
 
 
 def _decisive_share(free: Floats) -> Floats:

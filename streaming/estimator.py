@@ -135,7 +135,11 @@ class Estimator:
             self.save()
         if self._upkeep.due and not self._setup.dry_run and (snapshot := self._tracker.bookmark.snapshot):
             with self._upkeep:
-                self._setup.store.maintain(snapshot)
+                # Trying out a short window must not delete history, so it first has to outlast a day.
+                if self._tracker.saw_a_day_close:
+                    self._setup.store.maintain(snapshot)
+                else:
+                    self._setup.store.tidy()
                 self._checkpoints.table.vacuum()
                 self._passes.table.vacuum()
 

@@ -64,6 +64,7 @@ class Tracker:
         self._store, self._options, self._covariates = store, replace(options, window=window), covariates
         self.windows: dict[str, Window] = {}
         self._rewired: Ints = _NOBODY
+        self.saw_a_day_close = False
         self.estimates, self.bookmark = earlier or (
             Estimates(*index_network(edges, options.direction)),
             Bookmark(),
@@ -115,6 +116,7 @@ class Tracker:
         """Bring the window up to date, and return the users to refit. None asks for a full pass."""
         learned = self.bookmark.learned.get(kind.basis)
         if learned is None or learned.today != frame.today:
+            self.saw_a_day_close |= learned is not None
             return None
         window = self.windows.get(kind.basis)
         if window is None or new is None:

@@ -113,6 +113,8 @@ def test_an_edge_expires_with_its_cascades(deployment):
         deployment.feed(traces=pl.concat(passed_on(str(time), source, target, time) for time in times))
         deployment.estimate("--trace-days", 30)
         assert deployment.edges().select("source", "target").rows() == [(source, target)]
+    store = Store.existing(deployment.options(StoreOptions))
+    assert set(store.events("traces", store.snapshot()).collect()["user"]) == {"c", "d"}
 
 
 def test_changed_friendships_and_users_are_picked_up(fed, site):
@@ -139,6 +141,7 @@ def test_changed_friendships_and_users_are_picked_up(fed, site):
 
 def test_other_settings_bring_a_full_pass(fed, site):
     fed.estimate()
+    fed.estimate("--window-days", 30, "--trace-days", 5)  # a trial deletes nothing
     until = site.logins["time"].max() - timedelta(days=4)
     assert len(fed.estimate("--until", until.isoformat(), "--window-days", 60, "--directed")["full"]) == 2
     fed.assert_holds(

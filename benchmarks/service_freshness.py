@@ -125,10 +125,14 @@ def main(trace_share):
     ]
     print_table(rows)
     work = pl.DataFrame(
-        (each["seconds"], each["cascades"]["links"], each["created"] + each["updated"] + each["deleted"])
+        {
+            "s": each["seconds"],
+            "links refitted": each["cascades"]["links"],
+            "edges written": each["created"] + each["updated"] + each["deleted"],
+        }
         for each in passes
         if "cascades" in each
-    ).transpose(column_names=["s", "links refitted", "edges written"])
+    )
     print_table([{"passes": len(work)} | work.median().row(0, named=True)])
 
 

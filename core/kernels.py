@@ -8,28 +8,36 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise, but NaN and infinity keep their meaning.
-_REORDERED_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
+_REORDERED = {"fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"}}
+_CACHED = {"cache": True, "nogil": True}
+_INLINED = {"forceinline": True, "no_cpython_wrapper": True}
+_UNCOUNTED = {"_nrt": False}  # a private option, and the reason for the upper bound on Numba
 
 
 def kernel(function: Function) -> Function:
     """Compile with exact floating point."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, **_CACHED)
 
 
 def vector_kernel(function: Function) -> Function:
     """Compile with the freedom that vectorised sums need."""
-    return cast(
-        Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDERED_MATH)(function)
-    )
+    return _compiled(function, **_CACHED, **_REORDERED)
 
 
 def helper(function: Function) -> Function:
     """Compile for calls from kernels only, which is quicker. LLVM inlines it into them."""
-    compiler = njit(
-        error_model="numpy",
-        fastmath=_REORDERED_MATH,
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )
-    return cast(Function, compiler(function))
+    return _compiled(function, **_INLINED, **_REORDERED)
+
+
+def bare_kernel(function: Function) -> Function:
+    """Compile without reference counts. It cannot allocate, but passes tuples of arrays around for free."""
+    return _compiled(function, **_CACHED, **_UNCOUNTED)
+
+
+def bare_helper(function: Function) -> Function:
+    """Compile for calls from bare kernels only."""
+    return _compiled(function, **_INLINED, **_UNCOUNTED)
+
+
+def _compiled(function: Function, **options: object) -> Function:
+    return cast(Function, njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))

@@ -98,8 +98,8 @@ class LinkEstimates(NamedTuple):
         return cls(weight, low, high, confidence, np.zeros(count, np.int32), np.zeros(count, np.bool_))
 
     def put(self, links: Longs | slice, estimates: "LinkEstimates") -> None:
-        for column, values in zip(self, estimates, strict=True):
-            column[links] = values
+        for name, values in estimates._asdict().items():
+            getattr(self, name)[links] = values
 
 
 def link_keys(sources: Ints, targets: Ints) -> Longs:

@@ -40,8 +40,9 @@ class Site:
     traits: pl.DataFrame
     """user, region, age, tenureDays, profileViews."""
 
-    def write(self, folder: Path, file_format: Literal["csv", "parquet"] = "csv") -> list[Path]:
+    def write(self, folder: str | Path, file_format: Literal["csv", "parquet"] = "csv") -> list[Path]:
         """Write each table that has rows, and return the files."""
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         tables = {"users" if name == "traits" else name: frame for name, frame in vars(self).items()}
         files = {folder / f"{name}.{file_format}": frame for name, frame in tables.items() if len(frame)}

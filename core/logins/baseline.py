@@ -7,10 +7,10 @@ import numpy as np
 
 from swaygraph.core.arrays import Bools, Floats, Floats32, Ints
 from swaygraph.core.executors import Executor
+from swaygraph.core.kernels import bare_kernel
 from swaygraph.core.logins.activity import LAG_DAYS
 from swaygraph.core.logins.batches import Batch, map_parts
 from swaygraph.core.logins.chain import Chain, new_chain
-from swaygraph.core.logins.lanes import lane_kernel
 from swaygraph.core.logins.moves import add_lag_weights, smooth
 from swaygraph.core.logins.preparation import prepare
 from swaygraph.core.logins.priors import PUBLISHED_SPREAD, published_model
@@ -51,7 +51,7 @@ def _fit_part(batch: Batch) -> Baseline:
     return baseline
 
 
-@lane_kernel
+@bare_kernel
 def _regress(egos: Egos, series: Floats32, rows: Ints, chain: Chain, lags: Floats32, found: Baseline) -> None:
     """Put each friend in the design's last row. The weights found are β itself."""
     add_lag_weights(lags, 1.0, math.log(BASELINE_DECAY))

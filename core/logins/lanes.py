@@ -7,16 +7,16 @@ loop would cost more than its body. LLVM maps these operations to the vectors th
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from swaygraph.core.arrays import Floats32
-from swaygraph.core.kernels import Function
+from swaygraph.core.kernels import bare_helper
 
 LANES = 16
 EXP_LIMIT = 60.0
@@ -27,19 +27,6 @@ _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _MANTISSA_BITS = ir.Constant(_INTEGERS, [23] * LANES)
 _ROOT_HALF_BITS = ir.Constant(_INTEGERS, [int(np.float32(0.5**0.5).view(np.int32))] * LANES)
 _LN2 = math.log(2)
-
-# Without reference counts a kernel cannot allocate, but it passes tuples of arrays around for free.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-def lane_kernel(function: Function) -> Function:
-    """Compile a kernel that works in arrays of its caller."""
-    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
-
-
-def lane_helper(function: Function) -> Function:
-    """Compile for calls from lane kernels only."""
-    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 class Lanes(Protocol):
@@ -197,7 +184,7 @@ _doubled: Callable[[Lanes, Lanes], Lanes] = _shifter("add")
 _halved: Callable[[Lanes, Lanes], Lanes] = _shifter("sub")
 
 
-@lane_helper
+@bare_helper
 def exp(values: Lanes) -> Lanes:
     """Taylor's series around the nearest power of two. The relative error is below 1e-5."""
     power = _nearest_integer(values * (1 / _LN2))
@@ -207,7 +194,7 @@ def exp(values: Lanes) -> Lanes:
     return _doubled(series, power)
 
 
-@lane_helper
+@bare_helper
 def log(values: Lanes) -> Lanes:
     """The series of 2 artanh around the nearest power of two. The relative error is below 1e-5."""
     power = _nearest_power_of_two(values)
@@ -217,25 +204,25 @@ def log(values: Lanes) -> Lanes:
     return power * _LN2 + ratio * (2.0 + square * (2 / 3 + square * (2 / 5)))
 
 
-@lane_helper
+@bare_helper
 def clear(row: Floats32) -> None:
     for start in range(0, len(row), LANES):
         store(row, start, repeat(0.0))
 
 
-@lane_helper
+@bare_helper
 def add_scaled(row: Floats32, factor: float, other: Floats32) -> None:
     for start in range(0, len(row), LANES):
         store(row, start, load(row, start) + factor * load(other, start))
 
 
-@lane_helper
+@bare_helper
 def multiply(product: Floats32, row: Floats32, other: Floats32) -> None:
     for start in range(0, len(product), LANES):
         store(product, start, load(row, start) * load(other, start))
 
 
-@lane_helper
+@bare_helper
 def dot(row: Floats32, other: Floats32) -> float:
     sums = repeat(0.0)
     for start in range(0, len(row), LANES):

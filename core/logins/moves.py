@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 from swaygraph.core.arrays import Floats32
+from swaygraph.core.kernels import bare_helper
 from swaygraph.core.logins.activity import LAG_DAYS
 from swaygraph.core.logins.chain import Chain, Ego, Friends, Tally
 from swaygraph.core.logins.lanes import (
@@ -15,7 +16,6 @@ from swaygraph.core.logins.lanes import (
     LANES,
     add_scaled,
     clear,
-    lane_helper,
     load,
     log,
     repeat,
@@ -31,13 +31,13 @@ LEAST_DISPERSION = 0.002
 _JUMP_LOG_EFFECTS = (math.log(1e-5), 0.0)
 
 
-@lane_helper
+@bare_helper
 def uniform(state: Any) -> float:
     state.random, number = next_uniform(state.random)
     return number
 
 
-@lane_helper
+@bare_helper
 def _shift(counts: Floats32, chain: Chain, step: float, row: Floats32, log_prior_ratio: float) -> bool:
     """Add step · row to the predictor, if Metropolis's rule allows."""
     state = chain.state
@@ -50,13 +50,13 @@ def _shift(counts: Floats32, chain: Chain, step: float, row: Floats32, log_prior
     return True
 
 
-@lane_helper
+@bare_helper
 def _log_bell(value: float, prior: LogNormal) -> float:
     distance = (value - prior.mean) / prior.spread
     return -0.5 * distance * distance
 
 
-@lane_helper
+@bare_helper
 def _log_effect_prior(effect: float, priors: Priors) -> float:
     """The log density of log β. The published one is normalised, as `jump_modes` needs."""
     if not priors.published:
@@ -65,14 +65,14 @@ def _log_effect_prior(effect: float, priors: Priors) -> float:
     return math.log(scaled * math.sqrt(2 / math.pi)) - 0.5 * scaled * scaled
 
 
-@lane_helper
+@bare_helper
 def _log_decay_prior(log_decay: float, priors: Priors) -> float:
     if not priors.published:
         return _log_bell(log_decay, priors.decay)
     return log_decay if PUBLISHED_DECAYS[0] < math.exp(log_decay) < PUBLISHED_DECAYS[1] else -math.inf
 
 
-@lane_helper
+@bare_helper
 def add_lag_weights(weights: Floats32, sign: float, log_decay: float) -> None:
     """Add or subtract weights that fall by exp(-ρ) a day and sum to 1."""
     ratio = math.exp(-math.exp(log_decay))
@@ -85,7 +85,7 @@ def add_lag_weights(weights: Floats32, sign: float, log_decay: float) -> None:
         weight *= ratio
 
 
-@lane_helper
+@bare_helper
 def smooth(series: Floats32, lag_weights: Floats32, openness: Floats32, row: Floats32) -> None:
     """Write the weighted sum of the days before each day."""
     for day in range(0, len(openness), LANES):
@@ -97,7 +97,7 @@ def smooth(series: Floats32, lag_weights: Floats32, openness: Floats32, row: Flo
         store(row, term, repeat(0.0))
 
 
-@lane_helper
+@bare_helper
 def aim_friends(ego: Ego, chain: Chain, friends: Friends) -> None:
     """Work out each friend's direction, for the present ρ and basis."""
     for lag in range(LAG_DAYS):
@@ -109,7 +109,7 @@ def aim_friends(ego: Ego, chain: Chain, friends: Friends) -> None:
         project_out(chain, direction, len(chain.basis))
 
 
-@lane_helper
+@bare_helper
 def _plan_visits(state: Any, tally: Tally, size: int) -> int:
     """List the friends whose rest is over, draw a hurdle for each, and return their number."""
     due = 0
@@ -123,7 +123,7 @@ def _plan_visits(state: Any, tally: Tally, size: int) -> int:
     return due
 
 
-@lane_helper
+@bare_helper
 def move_classes(counts: Floats32, chain: Chain, friends: Friends, tally: Tally) -> None:
     """Offer friends another class, and note the odds of influence given that pair of classes."""
     state, members, effects = chain.state, friends.members, friends.effects
@@ -146,7 +146,7 @@ def move_classes(counts: Floats32, chain: Chain, friends: Friends, tally: Tally)
             members[new] += 1
 
 
-@lane_helper
+@bare_helper
 def swap_rivals(counts: Floats32, chain: Chain, friends: Friends, tally: Tally) -> None:
     """Let look-alikes trade classes, since either one blocks the other from coming in alone."""
     for friend in range(len(friends.rows)):
@@ -161,7 +161,7 @@ def swap_rivals(counts: Floats32, chain: Chain, friends: Friends, tally: Tally) 
             friends.classes[friend], friends.classes[rival] = other, own
 
 
-@lane_helper
+@bare_helper
 def move_effects(counts: Floats32, chain: Chain, friends: Friends, priors: Priors) -> None:
     """Move each class's β by a step that suits the prior, and by one that suits the likelihood."""
     for level in range(1, len(friends.effects)):
@@ -182,7 +182,7 @@ def move_effects(counts: Floats32, chain: Chain, friends: Friends, priors: Prior
                     friends.effects[level] = new
 
 
-@lane_helper
+@bare_helper
 def move_self_effects(counts: Floats32, chain: Chain, others: int) -> None:
     """Move the intercept, and some of the other terms in turn."""
     for turn in range(1 + others):
@@ -190,7 +190,7 @@ def move_self_effects(counts: Floats32, chain: Chain, others: int) -> None:
         _shift(counts, chain, 6 * (uniform(chain.state) - 0.5), chain.basis[term], 0.0)
 
 
-@lane_helper
+@bare_helper
 def move_dispersion(counts: Floats32, chain: Chain, priors: Priors) -> None:
     state = chain.state
     proposed = state.log_dispersion + (uniform(state) - 0.5) * (1.5 if uniform(state) < 0.5 else 6.0)
@@ -202,7 +202,7 @@ def move_dispersion(counts: Floats32, chain: Chain, priors: Priors) -> None:
         state.log_dispersion, state.dispersion, state.fit = proposed, dispersion, fit
 
 
-@lane_helper
+@bare_helper
 def move_decay(ego: Ego, chain: Chain, friends: Friends, priors: Priors) -> None:
     """Move ρ on the pooled series of the influential friends. The directions are stale afterwards."""
     state = chain.state
@@ -224,7 +224,7 @@ def move_decay(ego: Ego, chain: Chain, friends: Friends, priors: Priors) -> None
             state.log_decay = proposed
 
 
-@lane_helper
+@bare_helper
 def jump_modes(counts: Floats32, chain: Chain, friends: Friends, priors: Priors) -> None:
     """Cross between the published posterior's two modes: nobody matters, or anybody does with β near 0.
 
@@ -251,7 +251,7 @@ def jump_modes(counts: Floats32, chain: Chain, friends: Friends, priors: Priors)
         _draw_nobody(state, friends)
 
 
-@lane_helper
+@bare_helper
 def _draw_crowd(state: Any, friends: Friends) -> None:
     levels = len(friends.effects)
     lowest, highest = _JUMP_LOG_EFFECTS
@@ -265,7 +265,7 @@ def _draw_crowd(state: Any, friends: Friends) -> None:
         friends.members[level] += 1
 
 
-@lane_helper
+@bare_helper
 def _draw_nobody(state: Any, friends: Friends) -> None:
     for friend in range(len(friends.rows)):
         friends.classes[friend] = 0

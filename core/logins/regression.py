@@ -3,6 +3,7 @@
 import math
 
 from swaygraph.core.arrays import Floats32
+from swaygraph.core.kernels import bare_helper
 from swaygraph.core.logins.chain import Chain, Ego
 from swaygraph.core.logins.lanes import (
     EXP_LIMIT,
@@ -12,7 +13,6 @@ from swaygraph.core.logins.lanes import (
     clip,
     dot,
     exp,
-    lane_helper,
     load,
     log,
     multiply,
@@ -26,7 +26,7 @@ _SETTLED_GAIN = 0.01
 _UNOBSERVED_LOG_RATE = -40.0
 
 
-@lane_helper
+@bare_helper
 def log_fit(counts: Floats32, predictor: Floats32, step: float, row: Floats32, dispersion: float) -> float:
     """The terms of the log posterior that depend on the predictor, at predictor + step · row.
 
@@ -47,7 +47,7 @@ def log_fit(counts: Floats32, predictor: Floats32, step: float, row: Floats32, d
     return total(sums)
 
 
-@lane_helper
+@bare_helper
 def project_out(chain: Chain, row: Floats32, terms: int) -> None:
     """Remove from the row what the first rows of the basis can explain."""
     multiply(chain.weighted, row, chain.metric)
@@ -60,13 +60,13 @@ def project_out(chain: Chain, row: Floats32, terms: int) -> None:
         store(row, start, rest)
 
 
-@lane_helper
+@bare_helper
 def information(chain: Chain, row: Floats32) -> float:
     multiply(chain.weighted, row, chain.metric)
     return dot(chain.weighted, row)
 
 
-@lane_helper
+@bare_helper
 def rebase(ego: Ego, chain: Chain) -> None:
     """Take the metric at the present predictor, and make the basis orthonormal under it."""
     for day in range(0, len(ego.counts), LANES):
@@ -83,7 +83,7 @@ def rebase(ego: Ego, chain: Chain) -> None:
         add_scaled(chain.basis[term], 1 / math.sqrt(information(chain, chain.move)), chain.move)
 
 
-@lane_helper
+@bare_helper
 def start_at_mean(ego: Ego, chain: Chain) -> None:
     """Give every observed day the ego's mean rate, and the others a rate of nothing."""
     observed = ego.design[0, : len(ego.counts)]
@@ -94,7 +94,7 @@ def start_at_mean(ego: Ego, chain: Chain) -> None:
     add_scaled(chain.predictor, log_mean, ego.design[0])
 
 
-@lane_helper
+@bare_helper
 def climb(ego: Ego, chain: Chain) -> None:
     """Move the self effects to their mode, by Fisher scoring with step halving."""
     state = chain.state
@@ -113,7 +113,7 @@ def climb(ego: Ego, chain: Chain) -> None:
             return
 
 
-@lane_helper
+@bare_helper
 def _aim_at_mode(ego: Ego, chain: Chain) -> None:
     gradient = chain.weighted
     for day in range(0, len(ego.counts), LANES):
@@ -126,7 +126,7 @@ def _aim_at_mode(ego: Ego, chain: Chain) -> None:
         add_scaled(chain.move, dot(gradient, chain.basis[term]), chain.basis[term])
 
 
-@lane_helper
+@bare_helper
 def count_days_above(ego: Ego, chain: Chain) -> None:
     clear(chain.days_above)
     highest = 0
@@ -140,7 +140,7 @@ def count_days_above(ego: Ego, chain: Chain) -> None:
     chain.state.highest_count = highest
 
 
-@lane_helper
+@bare_helper
 def log_normaliser(chain: Chain, dispersion: float) -> float:
     """The negative binomial's terms that `log_fit` leaves out: Σ log(1 + jκ) over days and j < count."""
     sums = repeat(0.0)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaygraph.core.arrays import Digests, Floats, Floats32, Ints, Longs
+from swaygraph.core.kernels import bare_helper, bare_kernel
 from swaygraph.core.logins import moves
 from swaygraph.core.logins.chain import BATCHES, EFFECT, IN, OUT, ROOT, Chain, Ego, Friends, Tally
 from swaygraph.core.logins.lanes import (
@@ -17,8 +18,6 @@ from swaygraph.core.logins.lanes import (
     clip,
     dot,
     exp,
-    lane_helper,
-    lane_kernel,
     load,
     multiply,
     store,
@@ -82,7 +81,7 @@ class Samples(NamedTuple):
     errors: Floats
 
 
-@lane_kernel
+@bare_kernel
 def sample(
     egos: Egos, priors: Priors, plan: Plan, workspace: tuple[Chain, Friends, Tally], samples: Samples
 ) -> None:
@@ -119,12 +118,12 @@ def sample(
         samples.rounds[index] = done
 
 
-@lane_helper
+@bare_helper
 def ego_at(stacked: Ego, index: int) -> Ego:
     return Ego(stacked.counts[index], stacked.openness[index], stacked.design[index])
 
 
-@lane_helper
+@bare_helper
 def _start_chain(ego: Ego, chain: Chain, priors: Priors) -> None:
     state = chain.state
     state.sweeps = state.highest_count = 0
@@ -136,7 +135,7 @@ def _start_chain(ego: Ego, chain: Chain, priors: Priors) -> None:
     start_at_mean(ego, chain)
 
 
-@lane_helper
+@bare_helper
 def _start_friends(friends: Friends, tally: Tally, priors: Priors, everyone: bool) -> None:
     size, levels = len(friends.rows), len(friends.effects)
     for level in range(levels):
@@ -154,7 +153,7 @@ def _start_friends(friends: Friends, tally: Tally, priors: Priors, everyone: boo
             tally.batch_sums[friend, batch] = 0
 
 
-@lane_helper
+@bare_helper
 def _run_round(ego: Ego, chain: Chain, friends: Friends, tally: Tally, priors: Priors, plan: Plan) -> None:
     """A few sweeps at one ρ, as a new ρ means new directions for all friends."""
     moves.move_decay(ego, chain, friends, priors)
@@ -175,7 +174,7 @@ def _run_round(ego: Ego, chain: Chain, friends: Friends, tally: Tally, priors: P
         moves.move_self_effects(ego.counts, chain, plan.self_moves)
 
 
-@lane_helper
+@bare_helper
 def _add_conditionals(tally: Tally, size: int) -> None:
     """Sum probabilities instead of draws. Both are kept, so that either stays exact when tiny."""
     sums = tally.round_sums
@@ -189,7 +188,7 @@ def _add_conditionals(tally: Tally, size: int) -> None:
         store(sums[EFFECT], start, load(sums[EFFECT], start) + influential * root * root)
 
 
-@lane_helper
+@bare_helper
 def _bank(tally: Tally, sums: Floats, batch: int) -> None:
     for friend in range(len(sums)):
         tally.batch_sums[friend, batch] += tally.round_sums[IN, friend]
@@ -197,7 +196,7 @@ def _bank(tally: Tally, sums: Floats, batch: int) -> None:
             sums[friend, kind] += tally.round_sums[kind, friend]
 
 
-@lane_helper
+@bare_helper
 def _set_rests(tally: Tally, sums: Floats, rounds: int) -> None:
     """Rests change only when a run doubles, since following the present state would bias the chain."""
     for friend in range(len(sums)):
@@ -208,7 +207,7 @@ def _set_rests(tally: Tally, sums: Floats, rounds: int) -> None:
         tally.rests[friend] = rest
 
 
-@lane_helper
+@bare_helper
 def _record(ego: Ego, chain: Chain, friends: Friends, draw: Any) -> None:
     state, coefficients = chain.state, chain.predictor[len(ego.counts) :]
     draw.influential = len(friends.rows) - friends.members[0]
@@ -219,7 +218,7 @@ def _record(ego: Ego, chain: Chain, friends: Friends, draw: Any) -> None:
     draw.log_likelihood = state.fit - log_prior + log_normaliser(chain, state.dispersion)
 
 
-@lane_helper
+@bare_helper
 def _error(batch_sums: Floats, rounds: int) -> float:
     """The Monte Carlo error of the confidences, from batch means: the RMS, unless one friend is far worse."""
     summed = worst = 0.0
@@ -235,7 +234,7 @@ def _error(batch_sums: Floats, rounds: int) -> float:
     return math.sqrt(max(summed, worst / (WORST_TO_RMS * WORST_TO_RMS)))
 
 
-@lane_helper
+@bare_helper
 def _halve_batches(batch_sums: Floats) -> None:
     for friend in range(len(batch_sums)):
         sums = batch_sums[friend]
@@ -243,7 +242,7 @@ def _halve_batches(batch_sums: Floats) -> None:
             sums[batch] = sums[2 * batch] + sums[2 * batch + 1] if 2 * batch < BATCHES else 0.0
 
 
-@lane_helper
+@bare_helper
 def _find_rivals(chain: Chain, friends: Friends, tally: Tally) -> None:
     """Pair each friend who was likely in the last round with the one whose direction is nearest."""
     size, searches = len(friends.rows), 0

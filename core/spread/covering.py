@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from swaygraph.core.arrays import Floats, Ints, Longs
+from swaygraph.core.kernels import bare_kernel
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.compiling import count_bits, kernel
+from swaygraph.core.spread.instructions import count_bits
 from swaygraph.core.spread.links import Indices, Links
 from swaygraph.core.spread.walk import EVERY_LANE, LANES, TOUCHED, Roots, Walk, Words
 
@@ -54,7 +55,7 @@ def sample_sets(against: Links, along: Links, seeds: Indices, roots: Roots, *key
     return Sample(chunks, reached, walk.work)
 
 
-@kernel
+@bare_kernel
 def _reserve_cascades(along: Links, walk: Walk, seeds: Indices, roots: Roots) -> int:
     """Leave the seeds' cascades in the walk, and count the roots that they hold, over all lanes."""
     for seed in seeds:
@@ -67,7 +68,7 @@ def _reserve_cascades(along: Links, walk: Walk, seeds: Indices, roots: Roots) ->
     return reached
 
 
-@kernel
+@bare_kernel
 def _fill(links: Links, walk: Walk, roots: Roots, first_lane: float, chunk: Chunk) -> tuple[int, int, bool]:
     words, entries, roots_left = 0, 0, True
     while roots_left and words < _WORDS_IN_CHUNK and entries < _ENTRIES_IN_CHUNK:
@@ -107,7 +108,7 @@ class Cover:
         return _take(self._by_word, self._by_user, self._covered, self.gains, user)
 
 
-@kernel
+@bare_kernel
 def _take(by_word: _Rows, by_user: _Rows, covered: Words, gains: Floats, user: int) -> int:
     sizes = 0
     for entry in range(by_user.offsets[user], by_user.offsets[user + 1]):

@@ -7,8 +7,9 @@ import numpy as np
 
 from swaygraph.core.arrays import Bools, Floats, Longs
 from swaygraph.core.executors import Executor
+from swaygraph.core.kernels import bare_kernel
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.compiling import count_bits, kernel
+from swaygraph.core.spread.instructions import count_bits
 from swaygraph.core.spread.links import Indices, Links
 from swaygraph.core.spread.walk import LANES, NO_LANE, TOUCHED, Walk
 
@@ -108,7 +109,7 @@ def _mean_and_error(words: Floats) -> tuple[Floats, Floats]:
     return words.mean(axis=0), words.std(axis=0, ddof=1) / math.sqrt(len(words))
 
 
-@kernel
+@bare_kernel
 def _simulate(campaign: Campaign, walk: Walk, lanes: np.uint64, active: Indices, totals: Floats) -> None:
     for word in range(len(totals)):
         stage_start = reached = active_count = 0

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.core.arrays import Bools, Floats, Longs
+from swaygraph.core.kernels import bare_helper, bare_kernel
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.compiling import count_bits, helper, kernel
+from swaygraph.core.spread.instructions import count_bits
 from swaygraph.core.spread.links import CERTAIN, Indices, Links
 from swaygraph.core.spread.walk import EVERY_LANE, FIRST_LANE, LANES, NO_LANE, TOUCHED, Roots, Walk, Words
 
@@ -87,7 +88,7 @@ def tally_sets(links: Links, roots: Roots, design: Design, *keys: int) -> Tally:
     return Tally(sums.hits, blocked, sums.anchored[0], sums.paused, small.work, large_work)
 
 
-@kernel
+@bare_kernel
 def _tally_sets(
     links: Links, roots: Roots, design: Design, small: Walk, larges: tuple[_Large, ...], sums: _Sums
 ) -> None:
@@ -111,7 +112,7 @@ def _tally_sets(
             _finish(links, large, design.anchors, sums)
 
 
-@helper
+@bare_helper
 def _holding(walk: Walk, wanted: Bools) -> np.uint64:
     lanes = NO_LANE
     for user in walk.touched[: walk.counts[TOUCHED]]:
@@ -119,7 +120,7 @@ def _holding(walk: Walk, wanted: Bools) -> np.uint64:
     return lanes
 
 
-@helper
+@bare_helper
 def _kept(large: _Large, offered: np.uint64) -> np.uint64:
     kept = NO_LANE
     while offered:
@@ -131,7 +132,7 @@ def _kept(large: _Large, offered: np.uint64) -> np.uint64:
     return kept
 
 
-@helper
+@bare_helper
 def _copy_lanes(small: Walk, large: _Large, kept: np.uint64) -> None:
     for lane in range(np.uint64(LANES)):
         if kept >> lane & FIRST_LANE:
@@ -148,14 +149,14 @@ def _copy_lanes(small: Walk, large: _Large, kept: np.uint64) -> None:
                 walks.enter(large.walk, user, large.destinations[source])
 
 
-@helper
+@bare_helper
 def _finish(links: Links, large: _Large, anchors: Indices, sums: _Sums) -> None:
     walks.advance(links, large.walk, math.inf)
     _harvest(large.walk, 1 / large.kept_share, EVERY_LANE, anchors, sums)
     large.lanes_used[0] = 0
 
 
-@helper
+@bare_helper
 def _harvest(walk: Walk, weight: float, finished: np.uint64, anchors: Indices, sums: _Sums) -> None:
     """Add a word to the sums, and clear it. A paused set counts only the users that it has expanded."""
     anchored = NO_LANE

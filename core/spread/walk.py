@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaygraph.core.arrays import Bools, Floats, Longs
+from swaygraph.core.kernels import bare_helper, bare_kernel
 from swaygraph.core.randomness import next_bits, next_uniform
-from swaygraph.core.spread.compiling import count_bits, helper, kernel, prefetch
+from swaygraph.core.spread.instructions import count_bits, prefetch
 from swaygraph.core.spread.links import CERTAIN, Chances, Indices, Links
 
 Words = NDArray[np.uint64]
@@ -101,24 +102,24 @@ class Walk(NamedTuple):
         return int(self.counts[WORK])
 
 
-@helper
+@bare_helper
 def lowest_lane(lanes: np.uint64) -> np.uint64:
     return np.uint64(count_bits(~lanes & (lanes - FIRST_LANE)))
 
 
-@helper
+@bare_helper
 def draw_uniform(walk: Walk) -> float:
     walk.random_state[0], uniform = next_uniform(walk.random_state[0])
     return uniform
 
 
-@helper
+@bare_helper
 def enter(walk: Walk, user: np.uint32, lanes: np.uint64) -> None:
     """Add a user to those of these lanes that lack them, and queue them for expansion."""
     walk.counts[QUEUED] = _enter(walk, user, lanes, walk.counts[QUEUED])
 
 
-@helper
+@bare_helper
 def enter_roots(walk: Walk, roots: Roots, first_lane: float) -> bool:
     """Start a word of sets, and tell whether any roots are left for the next.
 
@@ -132,7 +133,7 @@ def enter_roots(walk: Walk, roots: Roots, first_lane: float) -> bool:
     return True
 
 
-@helper
+@bare_helper
 def settle(walk: Walk, user: np.uint32, lanes: np.uint64) -> None:
     """Add a user to lanes in which their links have been tried already."""
     _touch(walk, user)
@@ -140,14 +141,14 @@ def settle(walk: Walk, user: np.uint32, lanes: np.uint64) -> None:
     walk.reached[user] = True
 
 
-@helper
+@bare_helper
 def _touch(walk: Walk, user: np.uint32) -> None:
     walk.touched[walk.counts[TOUCHED]] = user
     walk.counts[TOUCHED] += not walk.is_touched[user]
     walk.is_touched[user] = True
 
 
-@helper
+@bare_helper
 def clear(walk: Walk, keep_retained: bool) -> None:
     for user in walk.touched[: walk.counts[TOUCHED]]:
         record = walk.users[user]
@@ -157,7 +158,7 @@ def clear(walk: Walk, keep_retained: bool) -> None:
     walk.counts[TOUCHED] = 0
 
 
-@helper
+@bare_helper
 def retain(walk: Walk) -> None:
     """Close a walk but keep its members, whom later walks in the same lanes then cannot gain."""
     for user in walk.touched[: walk.counts[TOUCHED]]:
@@ -165,7 +166,7 @@ def retain(walk: Walk) -> None:
     clear(walk, keep_retained=True)
 
 
-@kernel
+@bare_kernel
 def advance(links: Links, walk: Walk, load_limit: float) -> np.uint64:
     """Expand queued users until each lane has died out or reached the limit. Returns the paused lanes."""
     paused = NO_LANE
@@ -186,7 +187,7 @@ def advance(links: Links, walk: Walk, load_limit: float) -> np.uint64:
     return paused
 
 
-@helper
+@bare_helper
 def _look_ahead(links: Links, walk: Walk, index: int) -> None:
     """On a large network, most of the time would go in waiting for memory."""
     last = walk.counts[QUEUED] - 1
@@ -201,7 +202,7 @@ def _look_ahead(links: Links, walk: Walk, index: int) -> None:
         prefetch(links.chances, link)
 
 
-@helper
+@bare_helper
 def _overloaded(lane_loads: Floats, lanes: np.uint64, load: float, limit: float) -> np.uint64:
     if load >= limit:
         return lanes
@@ -214,7 +215,7 @@ def _overloaded(lane_loads: Floats, lanes: np.uint64, load: float, limit: float)
     return overloaded
 
 
-@helper
+@bare_helper
 def _start_generation(walk: Walk, finished: int) -> None:
     queued = walk.counts[QUEUED] = walk.counts[QUEUED] - finished
     if queued < len(walk.users) * _CROWDED_SHARE:
@@ -228,7 +229,7 @@ def _start_generation(walk: Walk, finished: int) -> None:
         index += walk.users[user].pending != NO_LANE
 
 
-@helper
+@bare_helper
 def _expand(links: Links, walk: Walk, user: np.uint32, lanes: np.uint64) -> None:
     """Try each of a user's links in these lanes."""
     walk.users[user].expanded |= lanes
@@ -244,7 +245,7 @@ def _expand(links: Links, walk: Walk, user: np.uint32, lanes: np.uint64) -> None
     _try_by_jumps(walk, neighbours, chances, lanes, mean_jump)
 
 
-@helper
+@bare_helper
 def _try_every_link(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64) -> None:
     walk.random_state[0], bits = next_bits(walk.random_state[0])
     queued = walk.counts[QUEUED]
@@ -258,7 +259,7 @@ def _try_every_link(walk: Walk, neighbours: Indices, chances: Chances, lanes: np
     walk.counts[WORK] += len(neighbours)
 
 
-@helper
+@bare_helper
 def _try_by_jumps(
     walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64, mean_jump: float
 ) -> None:
@@ -272,7 +273,7 @@ def _try_by_jumps(
         walk.counts[WORK] += _WORK_PER_JUMP
 
 
-@helper
+@bare_helper
 def _tally_blocked(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64) -> None:
     """Of a hub's links, take a systematic sample."""
     stride = 1 + len(neighbours) // _MOST_LINKS_SCANNED
@@ -286,7 +287,7 @@ def _tally_blocked(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.
     walk.counts[WORK] += min(len(neighbours), _MOST_LINKS_SCANNED) // _SCANS_IN_A_VISIT
 
 
-@helper
+@bare_helper
 def _enter(walk: Walk, user: np.uint32, lanes: np.uint64, queued: int) -> int:
     # No branch, since it would hang on a coin.
     record = walk.users[user]
@@ -298,7 +299,7 @@ def _enter(walk: Walk, user: np.uint32, lanes: np.uint64, queued: int) -> int:
     return queued + int((pending == NO_LANE) & (fresh != NO_LANE))
 
 
-@helper
+@bare_helper
 def _successes(chance: np.int64, bits: np.uint64) -> np.uint64:
     """A word in which each bit is set with this chance.
 

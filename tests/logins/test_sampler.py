@@ -6,9 +6,10 @@ from numba import njit
 from scipy import stats
 
 from benchmarks.login_sites import known_site, model_site, shared_effects
+from swaygraph.core.kernels import bare_helper
 from swaygraph.core.logins import lanes
 from swaygraph.core.logins.batches import Batch
-from swaygraph.core.logins.lanes import aligned_zeros, lane_helper
+from swaygraph.core.logins.lanes import aligned_zeros
 from swaygraph.core.logins.moves import LEAST_DISPERSION
 from swaygraph.core.logins.posterior import posterior_of
 from swaygraph.core.logins.preparation import prepare
@@ -110,7 +111,7 @@ def test_a_run_goes_on_until_its_error_is_small():
 
 
 def test_vector_exp_and_log_are_accurate():
-    @lane_helper
+    @bare_helper
     def apply(values, exponentials, logarithms):
         for start in range(0, len(values), lanes.LANES):
             lanes.store(exponentials, start, lanes.exp(lanes.load(values, start)))

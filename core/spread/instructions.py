@@ -1,30 +1,13 @@
-"""Numba decorators for code that allocates nothing, and two machine instructions that Numba lacks.
-
-Without reference counts, passing a tuple of arrays costs nothing, which halves the time of a walk.
-"""
+"""Two machine instructions that Numba lacks."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-
-from swaygraph.core.kernels import Function
-
-
-def kernel(function: Function) -> Function:
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
-
-
-def helper(function: Function) -> Function:
-    """Compile for calls from kernels only. LLVM inlines it into them."""
-    compiler = njit(
-        error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
-    return cast(Function, compiler(function))
 
 
 def _count_bits(_typing: Any, _word: Any) -> Any:

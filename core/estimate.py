@@ -57,7 +57,7 @@ class Fit(Generic[Site]):
     def realigned(self, realignment: Realignment) -> Self:
         """The same estimates on a changed network. Its rewired users need a refit."""
         new_users, new_links = realignment.users == OUTSIDER, realignment.links == OUTSIDER
-        links = LinkEstimates(*(column[realignment.links] for column in self.links))  # type: ignore[arg-type]
+        links = self.links.take(realignment.links)
         links.published[new_links] = False
         return replace(
             self,
@@ -72,10 +72,9 @@ class Fit(Generic[Site]):
     def replace_links(self, network: Network, targets: Ints, estimates: LinkEstimates) -> Ints:
         """Take new estimates for the links into these users. Returns those whose edges have changed."""
         links = network.links_into(targets)
-        differs = np.zeros(len(links), np.bool_)
-        for column, values in zip(self.links, estimates, strict=True):
-            differs |= column[links] != values
-        differs &= self.links.published[links] | estimates.published
+        before = self.links.take(links)
+        differs = np.any([old != new for old, new in zip(before, estimates, strict=True)], axis=0)
+        differs &= before.published | estimates.published
         self.links.put(links, estimates)
         return np.unique(network.targets[links[differs]])
 

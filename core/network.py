@@ -97,8 +97,8 @@ class LinkEstimates(NamedTuple):
         weight, low, high, confidence = (np.zeros(count) for _ in range(4))
         return cls(weight, low, high, confidence, np.zeros(count, np.int32), np.zeros(count, np.bool_))
 
-    def take(self, links: Longs) -> Self:
-        return self._make(column[links] for column in self._asdict().values())
+    def take(self, links: Longs) -> "LinkEstimates":
+        return LinkEstimates(*(column[links] for column in self._asdict().values()))
 
     def put(self, links: Longs | slice, estimates: "LinkEstimates") -> None:
         for name, values in estimates._asdict().items():

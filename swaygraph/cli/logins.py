@@ -9,8 +9,11 @@ from swaygraph.cli.flags import with_options
 from swaygraph.cli.output import configure_logs, output_flags, print_frame, say, terminal_executor
 from swaygraph.cli.results import with_result
 from swaygraph.compute import ComputeOptions
+from swaygraph.connector.options import GraphOptions
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from swaygraph.result import Result
 
 _SUMMARIES = ("models", "profile", "targeting")
@@ -38,7 +41,9 @@ def value(result: "Result", users: tuple[str, ...], revenue_per_login: float, ou
 @click.command()
 @click.argument("table", required=False, type=click.Choice([*_SUMMARIES, "egos", "baseline"]))
 @click.option(
-    "--users", metavar="FILE", help="Traits of users, for the profile regression and targeting table."
+    "--users",
+    metavar="FILE",
+    help="Traits of users. By default their properties in Neo4j, if NEO4J_URI is set.",
 )
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="A folder to write the tables to."
@@ -49,7 +54,7 @@ def value(result: "Result", users: tuple[str, ...], revenue_per_login: float, ou
     help="Refit a sample of egos with about this many links. By default 100,000.",
 )
 @output_flags
-@with_options(compute=ComputeOptions)
+@with_options(compute=ComputeOptions, graph=GraphOptions)
 @with_result
 def analyze(
     result: "Result",
@@ -58,6 +63,7 @@ def analyze(
     out: Path | None,
     max_links: int | None,
     compute: ComputeOptions,
+    graph: GraphOptions,
     output: str,
 ) -> None:
     """Compare log-in models, profile influential friends, and score rankings of users.
@@ -71,12 +77,13 @@ def analyze(
         raise click.UsageError(
             f"--{output} prints one table. Name it, as in `swaygraph analyze models --{output}`."
         )
-    if table == "profile" and users is None:
-        raise click.UsageError("The profile regression needs traits. Give --users FILE.")
     configure_logs()
+    traits = users or _traits_in(graph)
+    if table == "profile" and traits is None:
+        raise click.UsageError("The profile regression needs traits. Give --users FILE, or set NEO4J_URI.")
     with terminal_executor(compute) as executor:
         tables = login_analysis.analyze(
-            result, users, executor, max_links=max_links or login_analysis.MAX_LINKS
+            result, traits, executor, max_links=max_links or login_analysis.MAX_LINKS
         )
     if out:
         out.mkdir(parents=True, exist_ok=True)
@@ -85,6 +92,16 @@ def analyze(
     for name in [table] if table else filter(tables.__contains__, _SUMMARIES):
         say(f"\n{name}" if len(tables[name]) else f"\n{name}: nothing to show, for want of evidence")
         print_frame(tables[name], output)
+
+
+def _traits_in(options: GraphOptions) -> "pl.DataFrame | None":
+    if options.neo4j_uri is None:
+        return None
+    from swaygraph.connector.graph import Graph
+
+    with Graph(options) as graph:
+        traits = graph.traits()
+    return traits if traits.width > 1 else None
 
 
 COMMANDS: list[click.Command] = [value, analyze]

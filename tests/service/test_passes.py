@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -181,6 +182,23 @@ def test_commands_on_live_estimates_say_when_there_are_none(deployment, command)
     refused = deployment.attempt(*command.split())
     assert refused.exit_code == 1
     assert "holds no estimates" in refused.output
+
+
+def test_decisions_and_analyses_work_on_live_estimates(fed, site, expected):
+    fed.estimate()
+    fed.cypher(
+        "UNWIND $rows AS row MATCH (user:User {id: row.user}) SET user.age = row.age",
+        rows=site.traits.to_dicts(),
+    )
+    seeds = [row["user"] for row in json.loads(fed.command("seeds", "-k", 3, "--json"))]
+    assert seeds == swaygraph.select_seeds(expected, k=3)["user"].to_list()
+    assert (
+        json.loads(fed.command("value", *seeds, "--json"))
+        == swaygraph.retention_value(expected, seeds).to_dicts()
+    )
+    assert "age" in fed.command("analyze", "profile")
+    fed.command("report", "--out", "live.html")
+    assert seeds[0] in Path("live.html").read_text()
 
 
 def test_a_forgotten_person_is_gone_and_stays_gone(fed, site, expected):

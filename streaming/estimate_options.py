@@ -24,7 +24,7 @@ class EstimateOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class PaceOptions:
-    poll_seconds: Annotated[float, "How often the estimator looks for new events."] = 0.5
+    poll_seconds: Annotated[float, "How often the estimator looks for new events."] = 0.2
     degree_seconds: Annotated[float, "The least time between two computations of influence degrees."] = 20.0
     graph_seconds: Annotated[float, "How often Neo4j is checked for changed users and friendships."] = 30.0
 

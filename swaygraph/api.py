@@ -13,6 +13,7 @@ from swaygraph.core.errors import InputError
 from swaygraph.core.executors import Executor
 from swaygraph.files import tables
 from swaygraph.files.options import ReadOptions
+from swaygraph.files.sources import Source
 from swaygraph.result import Result
 from swaygraph.settings import build, require_known, settings_of
 from swaygraph.streaming.clock import FUTURE_TOLERANCE, event_clock
@@ -22,8 +23,13 @@ from swaygraph.streaming.schemas import day_of
 from swaygraph.streaming.users import index_network
 from swaygraph.streaming.windows import Frame, LoginWindow, TraceWindow, Window, require_a_match
 
-Source = Any
-"""A path, or a pandas or polars frame. Edges may be a NetworkX graph."""
+_READERS = {
+    "edges": tables.read_edges,
+    "logins": tables.read_logins,
+    "traces": tables.read_traces,
+    "users": tables.read_traits,
+    "covariates": tables.read_covariates,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +41,11 @@ class _Settings:
 
 def fit(
     edges: Source,
-    logins: Source = None,
-    traces: Source = None,
+    logins: "Source | None" = None,
+    traces: "Source | None" = None,
     *,
-    users: Source = None,
-    covariates: Source = None,
+    users: "Source | None" = None,
+    covariates: "Source | None" = None,
     directed: bool | None = None,
     model: Literal["robust", "paper"] = "robust",
     seed: int = 0,
@@ -66,9 +72,9 @@ def fit(
 
 
 def fit_tables(
-    sources: Mapping[str, Source], options: EstimateOptions, read: ReadOptions, executor: Executor
+    given: Mapping[str, "Source | None"], options: EstimateOptions, read: ReadOptions, executor: Executor
 ) -> Result:
-    sources = {name: source for name, source in sources.items() if source is not None}
+    sources = {name: source for name, source in given.items() if source is not None}
     if not sources.keys() & {"logins", "traces"}:
         raise InputError("There is no activity to learn from. Give logins, traces or both.")
     reader = _Reader(sources, options, read)
@@ -99,16 +105,14 @@ class _Reader:
         self.id_type: Any = pl.String
 
     def table(self, name: str) -> pl.DataFrame:
-        read_table = getattr(tables, "read_traits" if name == "users" else f"read_{name}")
-        table = read_table(self._sources[name], self._read, self._options.window.time_zone)
+        table = _READERS[name](self._sources[name], self._read, self._options.window.time_zone)
         self.accounts[name] = {
             "rows": len(table.frame) + sum(table.dropped.values()),
             "leftOut": dict(table.dropped),
         }
         if name == "edges":
             self.id_type = table.id_type
-        frame: pl.DataFrame = table.frame
-        return frame
+        return table.frame
 
     def windows(self, estimates: Estimates) -> list[Window]:
         builders = {"logins": self._login_window, "traces": self._trace_window}

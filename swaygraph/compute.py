@@ -24,20 +24,21 @@ class ComputeOptions:
         if self.workers is not None:
             require_between("workers", self.workers, 1, 4096)
 
+    @property
+    def cores(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.workers or usable or 1
+
 
 @contextmanager
 def open_executor(compute: ComputeOptions, progress: Progress | None = None) -> Iterator[Executor]:
-    workers = compute.workers or _usable_cores()
+    workers = compute.cores
     pool = ThreadPoolExecutor(workers)
     try:
         threads = Executor(workers, pool.submit if workers > 1 else None, progress)
         yield from _cluster(compute.scheduler, threads) if compute.scheduler else [threads]
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _cluster(address: str, threads: Executor) -> Iterator[Executor]:

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import structlog
@@ -76,10 +77,11 @@ class Service:
                 progress(task, done, total)
 
         compute = self._options.compute
+        half = replace(compute, workers=max(1, compute.cores // 2))  # so that refits never wait for a core
         with (
             suppress(_Stopped),
             open_executor(compute, heartbeat) as executor,
-            open_executor(compute, lambda *_: None) as background,
+            open_executor(half) as background,
         ):
             setup = _setup(self._options, executor, background)
             self._health.fail(_PART, "Starting.")

@@ -26,7 +26,7 @@ from swaygraph.streaming.estimate_options import EstimateOptions
 )
 @click.option("--all-links", is_flag=True, help="Write every link, with a published column.")
 @click.option("--report/--no-report", default=True, help="Write report.html too.")
-@click.option("--write", is_flag=True, help="Also publish to Neo4j.")
+@click.option("--write", is_flag=True, help="Also publish to Neo4j, in place of what swaygraph wrote there.")
 @with_options(estimate=EstimateOptions, read=ReadOptions, compute=ComputeOptions, graph=GraphOptions)
 def fit(
     out: Path,
@@ -43,6 +43,7 @@ def fit(
     from swaygraph.api import fit_tables
 
     configure_logs()
+    out.mkdir(parents=True, exist_ok=True)
     with terminal_executor(compute) as executor, ExitStack() as connections:
         if write:  # first, so that a wrong password does not cost a long fit
             from swaygraph.destination import open_destination

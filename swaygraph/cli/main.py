@@ -33,6 +33,12 @@ class _Swaygraph(click.Group):
             return super().invoke(ctx)
         except SwaygraphError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.FileError(
+                error.filename, f"{error.strerror}. Check the path and its permissions."
+            ) from error
 
 
 @click.group(

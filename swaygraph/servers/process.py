@@ -63,7 +63,9 @@ class JavaServer(ABC):
         with suppress(FileNotFoundError, psutil.NoSuchProcess):
             identity = msgspec.json.decode((self.folder / "process.json").read_bytes(), type=_Identity)
             process = psutil.Process(identity.pid)
-            if abs(process.create_time() - identity.started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+            # A dying JVM shows as a zombie while its other threads still hold its ports.
+            dead = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+            if abs(process.create_time() - identity.started) < 2 and not dead:
                 return process
         return None
 

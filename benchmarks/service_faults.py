@@ -22,7 +22,7 @@ from benchmarks.deployments import deployed
 from benchmarks.measure import print_table
 from swaygraph.streaming.options import SendOptions
 from swaygraph.streaming.send import send
-from tests.deployment import EDGE_KEY
+from tests.deployment import EDGE_KEY, EDGE_VALUES
 from tests.streaming.rig import wait_until
 
 EVENTS, USERS, PATIENCE_SECONDS = 2_000_000, 6_000, 6
@@ -150,7 +150,7 @@ def main(disk):
             time.sleep(2)
         wait_until(lambda: all(deployment.status()[stream]["lag"] == 0 for stream in events), seconds=300)
         send(kafka, **closing)
-        wanted = clean.influences.sort(EDGE_KEY)
+        wanted = clean.influences.select(*EDGE_KEY, *EDGE_VALUES).sort(EDGE_KEY)
         wait_until(
             lambda: time.sleep(2) or deployment.edges()["weight"].equals(wanted["weight"]), seconds=180
         )

@@ -84,7 +84,8 @@ CascadeFit = Fit[cascades.CascadeShared]
 
 
 def fit_logins(network: Network, activity: Activity, options: LoginOptions, executor: Executor) -> LoginFit:
-    site = logins.learn_site(network, activity, options, executor)
+    # Its many short rounds would only wait on a cluster.
+    site = logins.learn_site(network, activity, options, executor.local)
     egos = logins.fit_egos(network, activity, site, network.users, options, executor)
     properties = {
         "loginImpact": logins.login_impact(network, egos.links, options),

@@ -31,6 +31,8 @@ class Realignment(NamedTuple):
     links: Longs
     rewired: Ints
     """The users whose incoming links differ, and new users."""
+    regrouped: bool
+    """Whether a group's number has changed its meaning, so that what groups share must be learned anew."""
 
     @classmethod
     def between(cls, old: Network, new: Network, users: Ints) -> Self:
@@ -40,7 +42,15 @@ class Realignment(NamedTuple):
         links[old_keys[links] != keys] = OUTSIDER
         rewired = (users == OUTSIDER) | (np.diff(old.offsets)[users] != np.diff(new.offsets))
         rewired[new.targets[links == OUTSIDER]] = True
-        return cls(users, links, np.flatnonzero(rewired).astype(np.int32))
+        return cls(users, links, np.flatnonzero(rewired).astype(np.int32), _regrouped(old, new, links))
+
+
+def _regrouped(old: Network, new: Network, links: Longs) -> bool:
+    if old.groups is None or new.groups is None:
+        return old.groups is not new.groups
+    kept = links != OUTSIDER
+    same_count = old.groups.max(initial=0) == new.groups.max(initial=0)
+    return not (same_count and np.array_equal(old.groups[links[kept]], new.groups[kept]))
 
 
 @dataclass(eq=False)

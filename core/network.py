@@ -69,7 +69,8 @@ class Network:
         return _order_by_row(self.sources, self.out_offsets)
 
     def has_links_of(self, other: "Network") -> bool:
-        return np.array_equal(self.offsets, other.offsets) and np.array_equal(self.sources, other.sources)
+        parts = ("offsets", "sources", "groups")
+        return all(np.array_equal(getattr(self, part), getattr(other, part)) for part in parts)
 
     def links_into(self, users: Ints) -> Longs:
         return spans(self.offsets, users)

@@ -44,12 +44,11 @@ class Estimates:
         if fit := self.fits.get("cascades"):
             put_degrees(fit, *influence_degree(self.network, fit.links.weight, options.spread, executor))
 
-    def moved(self, ids: Users, network: Network) -> tuple["Estimates", Ints]:
-        """These estimates on another network, and the users whose incoming links differ there."""
+    def moved(self, ids: Users, network: Network) -> tuple["Estimates", Realignment]:
+        """These estimates on another network, and how that differs."""
         moves = Realignment.between(self.network, network, self.ids.positions(ids.ids))
-        return Estimates(
-            ids, network, {basis: fit.realigned(moves) for basis, fit in self.fits.items()}
-        ), moves.rewired
+        fits = {basis: fit.realigned(moves) for basis, fit in self.fits.items()}
+        return Estimates(ids, network, fits), moves
 
     def without(self, erased: pl.Series) -> "Estimates":
         network, stays = self.network, ~self.ids.ids.is_in(erased.implode()).to_numpy()

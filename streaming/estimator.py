@@ -5,6 +5,7 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -185,12 +186,8 @@ class Estimator:
         """Start measuring if that is due, and take a finished measurement. Says whether one was taken."""
         estimates, bookmark = self._tracker.estimates, self._tracker.bookmark
         fit, background = estimates.fits.get("cascades"), self._setup.background
-        if (
-            fit
-            and bookmark.degrees_due
-            and self._measurement is None
-            and (self._degrees.due or not background)
-        ):
+        may_start = self._measurement is None and (self._degrees.due or not background)
+        if fit and bookmark.degrees_due and may_start:
             with self._degrees:
                 executor = background or self._setup.executor
                 self._measurement = _Measurement(
@@ -210,16 +207,11 @@ class Estimator:
         estimates = self._tracker.estimates
         users, before = estimates.users(), self._published_users
         if before is None:
-            none = pl.Series("user", [], pl.String)
-            outsiders = pl.concat(
-                [none, *(window.outsiders for window in self._tracker.windows.values())]
-            ).unique()
+            outsiders = pl.concat([window.outsiders for window in self._tracker.windows.values()]).unique()
             self._unmatched = len(outsiders) - self._graph.matching(outsiders)
             written = self._graph.publish(estimates.edges(), users, self._run(), None)
         else:
-            targets = np.unique(
-                np.concatenate([np.empty(0, np.int32), *(refit.changed for refit in refits.values())])
-            )
+            targets = reduce(np.union1d, (refit.changed for refit in refits.values()), np.empty(0, np.int32))
             differs = pl.any_horizontal(users[name].ne_missing(before[name]) for name in users.columns[1:])
             named = estimates.ids.ids.gather(targets)
             written = self._graph.publish(estimates.edges(targets), users.filter(differs), self._run(), named)

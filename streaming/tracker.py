@@ -79,7 +79,10 @@ class Tracker:
             self.windows.clear()
         elif network.has_links_of(self.estimates.network):
             return False
-        self.estimates, self._rewired = self.estimates.moved(ids, network)
+        self.estimates, moves = self.estimates.moved(ids, network)
+        self._rewired = moves.rewired
+        if moves.regrouped:
+            self.bookmark.learned.pop("cascades", None)
         self.bookmark.degrees_due = True
         return True
 

@@ -140,6 +140,18 @@ def test_changed_friendships_and_users_are_picked_up(fed, site):
     fed.assert_holds(swaygraph.fit(site.edges.filter(~pl.all_horizontal(ends)), site.logins, site.traces))
 
 
+def test_groups_given_to_friendships_bring_a_full_pass_over_cascades(fed, site):
+    fed.estimate()
+    fed.cypher("MATCH (source)-[link:FRIENDS_WITH]->() SET link.group = right(source.id, 1)")
+    assert fed.estimate()["full"] == ["cascades"]
+    grouped = swaygraph.fit(site.edges.with_columns(group=pl.col("source").str.tail(1)), traces=site.traces)
+    assert (
+        fed.edges()
+        .filter(basis="cascades")["weight"]
+        .equals(grouped.influences.sort("source", "target")["weight"])
+    )
+
+
 def test_other_settings_bring_a_full_pass(fed, site):
     fed.estimate()
     fed.estimate("--window-days", 30, "--trace-days", 5)  # a trial deletes nothing

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-APPENDED, SUMMARY = "swaygraph.appended", "swaygraph.journal"
+LEDGER, APPENDED, SUMMARY = "swaygraph.ledger", "swaygraph.appended", "swaygraph.journal"
+ENTRY, CHECKPOINT = "_delta_log/{:020}.json", "_delta_log/{:020}.checkpoint.parquet"
+LAST_CHECKPOINT = "_delta_log/_last_checkpoint"
 
 
 class File(NamedTuple):

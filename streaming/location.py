@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -19,6 +19,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import LocalStore, S3Store
 
 from swaygraph.core.errors import InputError, UnavailableError
+from swaygraph.streaming import device
 
 FORMAT = 1
 _MANIFEST = "swaygraph.json"
@@ -65,12 +66,22 @@ class Location:
             cause = " ".join(str(error).partition("Debug source")[0].split())
             raise UnavailableError(
                 f"The store {self.uri} cannot be used: {cause}. Check that it can be reached and written, "
-                "and has free space. Nothing is lost."
+                "and has free space."
             ) from error
 
     def put(self, path: str, content: bytes) -> None:
-        """Write a new object, all at once."""
-        obstore.put(self._opened(), path, content, mode="create")
+        """Write a new object, all at once and for good."""
+        if self.folder:
+            device.write(self.folder / path, content)
+            device.flush([], [self.folder / parent for parent in Path(path).parents])
+        else:
+            obstore.put(self._opened(), path, content, mode="create")
+
+    def flush(self, table: str, paths: Iterable[str]) -> None:
+        """Make these files of a table's log outlast a power cut. An object store has done so already."""
+        if self.folder:
+            folder = self.folder / table
+            device.flush([folder / path for path in paths], [folder / "_delta_log", folder, self.folder])
 
     def read_manifest(self) -> Manifest | None:
         if self.folder and not self.folder.is_dir():
@@ -96,9 +107,11 @@ class Location:
         """Read the manifest, or start a store. Of processes that start one together, the first wins."""
         while (manifest := self.read_manifest()) is None:
             fresh = Manifest(FORMAT, secrets.token_hex(6), time_zone, secrets.token_bytes(32))
-            with self.reached(), suppress(AlreadyExistsError):
-                if self.folder:
+            if self.folder:
+                with self.reached():
                     self.folder.mkdir(mode=0o750, parents=True, exist_ok=True)
+                    device.flush([], self.folder.parents)
+            with self.reached(), suppress(AlreadyExistsError, FileExistsError):
                 self.put(_MANIFEST, msgspec.json.encode(fresh))
         if manifest.time_zone != time_zone:
             raise InputError(

@@ -16,15 +16,27 @@ from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundErr
 from deltalake.transaction import AddAction, RemoveAction
 
 from swaygraph.core.errors import UnavailableError
-from swaygraph.streaming.journal import APPENDED, SUMMARY, File, Journal
+from swaygraph.streaming import recovery
+from swaygraph.streaming.journal import (
+    APPENDED,
+    CHECKPOINT,
+    ENTRY,
+    LAST_CHECKPOINT,
+    LEDGER,
+    SUMMARY,
+    File,
+    Journal,
+)
 from swaygraph.streaming.ledger import Ledger
 from swaygraph.streaming.location import Location
 
 GRACE = timedelta(hours=1)  # a replaced file stays this long, for readers of an older version
 LOG_RETENTION = timedelta(minutes=10)  # commits slow down as the log grows
 _OLDEST_COMMITTED_SECONDS = 600  # far inside GRACE, after which a vacuum takes a file that no commit names
-_LEDGER = "swaygraph.ledger"
 _COMMITS_SEARCHED = (1, 16, None)  # a vacuum's commits have no ledger
+_COMMITS_A_CHECKPOINT = 25
+# The log is cut at a checkpoint, so one may stand only on a commit that has a ledger and is flushed.
+_NO_CHECKPOINT = PostCommitHookProperties(create_checkpoint=False)
 
 
 @dataclass
@@ -43,7 +55,9 @@ class Table:
     def __init__(self, location: Location, name: str, kinds: Mapping[str, pl.Schema]) -> None:
         self.location, self.name, self.kinds = location, name, kinds
         self.uri = f"{location.uri}/{name}"
+        self._folder = location.folder and location.folder / name
         self._delta: DeltaTable | None = None
+        self._flushed: int | None = None
 
     @property
     def version(self) -> int:
@@ -57,12 +71,14 @@ class Table:
             return str(delta.metadata().id)
 
     def refresh(self) -> Ledger:
+        """The latest ledger. Whoever wrote it, it is flushed before anything can rest on it."""
         with self._opened() as delta:
             delta.update_incremental()
             for limit in _COMMITS_SEARCHED:
                 for commit in delta.history(limit):
-                    if _LEDGER in commit:
-                        return msgspec.json.decode(commit[_LEDGER], type=Ledger)
+                    if LEDGER in commit:
+                        self._flush_commits(commit["version"], delta.version())
+                        return msgspec.json.decode(commit[LEDGER], type=Ledger)
             raise UnavailableError(
                 f"The log of {self.uri} has lost its offsets. If that lasts, restore it or start a new store."
             )
@@ -72,12 +88,7 @@ class Table:
         with self._opened() as delta:
             if version not in (None, delta.version()):
                 delta = DeltaTable(self.uri, version=version, storage_options=self.location.storage_options)
-            actions = pl.DataFrame(delta.get_add_actions(flatten=True))
-        if actions.is_empty():
-            return []
-        listed = actions.select("path", "num_records", "size_bytes", pl.col("modification_time") / 1000)
-        files = (File(*row) for row in listed.sort("modification_time", "path").iter_rows())
-        return [file for file in files if file.kind == kind]
+            return [file for file in _files(delta) if file.kind == kind]
 
     def appended(self, kind: str, after: int, through: int) -> list[File] | None:
         """The files of new rows between two versions, or None if some are older than GRACE and forgotten."""
@@ -138,18 +149,30 @@ class Table:
             ledger.tidied = time.time()
             return Edit(summary=summary)
 
-        # The log is cut at a checkpoint, so checkpoints may stand only on commits that have a ledger.
-        no_checkpoint = PostCommitHookProperties(create_checkpoint=False)
         self.refresh()
         with self._opened() as delta:
-            delta.vacuum(dry_run=False, full=True, post_commithook_properties=no_checkpoint)
+            delta.vacuum(dry_run=False, full=True, post_commithook_properties=_NO_CHECKPOINT)
         summary = self._journal(None).written_since(time.time() - GRACE.total_seconds())
         self.commit(note_the_time)
+        self._checkpoint()
         with self._opened() as delta:
-            delta.update_incremental()
-            if _LEDGER in next(delta.history(1)):
-                delta.create_checkpoint()
+            # Any of them may be the one at which the log is cut, and its writer may have died.
+            checkpoints = self._folder.glob("_delta_log/*.parquet") if self._folder else ()
+            self.location.flush(self.name, [f"_delta_log/{path.name}" for path in checkpoints])
             delta.cleanup_metadata()
+
+    def _checkpoint(self) -> None:
+        self.refresh()
+        with self._opened() as delta:
+            if LEDGER in next(delta.history(1)):
+                delta.create_checkpoint()
+                self.location.flush(self.name, [CHECKPOINT.format(delta.version()), LAST_CHECKPOINT])
+
+    def _flush_commits(self, first: int, last: int) -> None:
+        """The writer of a commit with a ledger has flushed all that came before it."""
+        if last != self._flushed:
+            self.location.flush(self.name, map(ENTRY.format, range(first, last + 1)))
+            self._flushed = last
 
     def _journal(self, commits: int | None) -> Journal:
         with self._opened() as delta:
@@ -160,13 +183,21 @@ class Table:
             read, properties = delta.version(), _properties(ledger, edit)
             try:
                 delta.create_write_transaction(
-                    _actions(edit), "append", delta.schema(), ["kind"], commit_properties=properties
+                    _actions(edit),
+                    "append",
+                    delta.schema(),
+                    ["kind"],
+                    commit_properties=properties,
+                    post_commithook_properties=_NO_CHECKPOINT,
                 )
             except CommitFailedError:
                 delta.update_incremental()
                 if delta.version() == read:
                     raise  # no other writer came first, so trying again would not help
                 return False
+            self._flush_commits(read + 1, read + 1)
+        if (read + 1) % _COMMITS_A_CHECKPOINT == 0:
+            self._checkpoint()
         return True
 
     @contextmanager
@@ -174,11 +205,19 @@ class Table:
         try:
             with self.location.reached():
                 if self._delta is None:
-                    self._delta = self._open()
+                    self._delta, self._flushed = self._recover_and_open(), None
                 yield self._delta
         except UnavailableError:
             self._delta = None
             raise
+
+    def _recover_and_open(self) -> DeltaTable:
+        if self._folder is None:
+            return self._open()
+        recovery.mend_log(self._folder)
+        delta = self._open()
+        recovery.require_whole(self._folder, _files(delta))
+        return delta
 
     def _open(self) -> DeltaTable:
         storage = self.location.storage_options
@@ -189,7 +228,6 @@ class Table:
             "delta.deletedFileRetentionDuration": f"interval {GRACE.total_seconds():.0f} seconds",
             "delta.logRetentionDuration": f"interval {LOG_RETENTION.total_seconds():.0f} seconds",
             "delta.enableExpiredLogCleanup": "false",  # only `vacuum` may cut the log
-            "delta.checkpointInterval": "25",
         }
         try:
             return DeltaTable.create(
@@ -206,9 +244,17 @@ class Table:
             return DeltaTable(self.uri, storage_options=storage)  # another process was first
 
 
+def _files(delta: DeltaTable) -> list[File]:
+    actions = pl.DataFrame(delta.get_add_actions(flatten=True))
+    if actions.is_empty():
+        return []
+    listed = actions.select("path", "num_records", "size_bytes", pl.col("modification_time") / 1000)
+    return [File(*row) for row in listed.sort("modification_time", "path").iter_rows()]
+
+
 def _properties(ledger: Ledger, edit: Edit) -> CommitProperties:
     appended = [] if edit.removed else [list(file) for file in edit.added]
-    notes = {_LEDGER: msgspec.json.encode(ledger).decode(), APPENDED: appended}
+    notes = {LEDGER: msgspec.json.encode(ledger).decode(), APPENDED: appended}
     if edit.summary:
         notes[SUMMARY] = msgspec.json.encode(edit.summary).decode()
     return CommitProperties(custom_metadata=notes, max_commit_retries=0)

@@ -1,9 +1,17 @@
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
+from swaygraph.streaming import store, table
 from tests.streaming.guarded_kafka import GuardedKafka
 from tests.streaming.rig import Rig
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    for module, name in ((table, "GRACE"), (table, "LOG_RETENTION"), (store, "GRACE")):
+        monkeypatch.setattr(module, name, timedelta(0))
 
 
 @pytest.fixture

@@ -12,38 +12,11 @@ import pytest
 
 from swaygraph.core.errors import InputError, UnavailableError
 from swaygraph.streaming import erasure, table, upkeep
-from swaygraph.streaming import store as store_module
-from swaygraph.streaming.options import StoreOptions
 from swaygraph.streaming.rejected import list_rejected
-from swaygraph.streaming.schemas import EVENT
-from swaygraph.streaming.store import Snapshot, Store
+from swaygraph.streaming.store import Snapshot
 from swaygraph.streaming.table import Edit
-from swaygraph.streaming.window_options import WindowOptions
 from tests.streaming.rig import at, login, trace, wait_until
-
-
-@pytest.fixture
-def no_grace(monkeypatch):
-    for module, name in ((table, "GRACE"), (table, "LOG_RETENTION"), (store_module, "GRACE")):
-        monkeypatch.setattr(module, name, timedelta(0))
-
-
-def open_store(folder):
-    return Store(StoreOptions(store=str(folder)), WindowOptions())
-
-
-def one_trace(traces, cascade):
-    row = {"cascade": cascade, "user": "a", "time": at(0), "step": None}
-    return Edit(traces.write(EVENT, pl.DataFrame([row], traces.kinds[EVENT])))
-
-
-def append(store, cascade):
-    edit = one_trace(store.tables["traces"], cascade)
-    store.tables["traces"].commit(lambda _: edit)
-
-
-def cascades(store):
-    return sorted(store.traces(store.snapshot()).collect()["cascade"])
+from tests.streaming.stores import append, cascades, one_trace, open_store
 
 
 def everything_written(folder):

@@ -8,12 +8,13 @@ No link is walked cascade by cascade: the cost is that of reading each source's 
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from swaygraph.core.arrays import Bools, Digests, Floats, Ints, Longs, offsets_of, spans
 from swaygraph.core.cascades.traces import Adoptions, Traces
+from swaygraph.core.instructions import prefetch
 from swaygraph.core.kernels import helper, kernel
 from swaygraph.core.network import Network
 
@@ -22,6 +23,8 @@ CROWD, STEADY = 0, 1
 
 _BATCH_ROWS = 40_000
 _ROUNDING = 1e-4
+_LOOK_AHEAD = 6
+_ROWS_IN_A_CACHE_LINE = 8
 
 
 class Ruler(NamedTuple):
@@ -77,6 +80,19 @@ class _Scan(NamedTuple):
     waits: Floats
 
 
+class _Located(NamedTuple):
+    """Some events, each with the rows of `by_cascade` that hold its cascade."""
+
+    when: Floats
+    starts: Longs
+    ends: Longs
+
+    @classmethod
+    def of(cls, traces: Traces, events: Adoptions) -> Self:
+        cascades = np.searchsorted(traces.starts.cascades, events.cascades)
+        return cls(events.when, traces.cascade_offsets[cascades], traces.cascade_offsets[cascades + 1])
+
+
 class _Matches(NamedTuple):
     events: Ints
     links: Ints
@@ -120,14 +136,14 @@ def find_tries(network: Network, traces: Traces, targets: Ints, ruler: Ruler) ->
 def find_surroundings(traces: Traces, targets: Ints, ruler: Ruler) -> Surroundings:
     events = traces.by_user.take(spans(traces.user_offsets, targets))
     found = Surroundings(*np.zeros((2, len(events.when), 2, ruler.bins + 1)))
-    _scan_cascades(traces.by_cascade, events, ruler, found)
+    _scan_cascades(traces.by_cascade.when, _Located.of(traces, events), ruler, found)
     return found
 
 
 def whole_background(traces: Traces, ruler: Ruler) -> Floats:
     """The spells of background that a user who never adopts has sat through: [2 kinds, bins + 1]."""
     total = Surroundings(*np.zeros((2, 1, 2, ruler.bins + 1)))
-    _scan_cascades(traces.by_cascade, traces.starts, ruler, total)
+    _scan_cascades(traces.by_cascade.when, _Located.of(traces, traces.starts), ruler, total)
     spells: Floats = total.missed[0]
     return spells
 
@@ -137,6 +153,7 @@ def _scan_links(history: Adoptions, offsets: Longs, ruler: Ruler, scan: _Scan, m
     cascades, when, waits = history.cascades, history.when, scan.waits
     found = 0
     for link in range(len(scan.sources)):
+        _look_ahead(history, offsets, scan.sources, link)
         source, target = scan.sources[link], scan.targets[link]
         own, own_end = offsets[target], offsets[target + 1]
         for sent in range(offsets[source], offsets[source + 1]):
@@ -157,13 +174,23 @@ def _scan_links(history: Adoptions, offsets: Longs, ruler: Ruler, scan: _Scan, m
     return found
 
 
+@helper
+def _look_ahead(history: Adoptions, offsets: Longs, sources: Ints, link: int) -> None:
+    """On a large site, most of the time would go in waiting for each source's events."""
+    prefetch(offsets, sources[min(link + 2 * _LOOK_AHEAD, len(sources) - 1)])
+    first = offsets[sources[min(link + _LOOK_AHEAD, len(sources) - 1)]]
+    for row in (first, first + _ROWS_IN_A_CACHE_LINE):
+        prefetch(history.cascades, row)
+        prefetch(history.when, row)
+
+
 @kernel
-def _scan_cascades(timeline: Adoptions, events: Adoptions, ruler: Ruler, found: Surroundings) -> None:
+def _scan_cascades(when: Floats, events: _Located, ruler: Ruler, found: Surroundings) -> None:
     """If `found` has one row, all events add to it."""
-    cascades, when, (prompts, missed) = timeline.cascades, timeline.when, found
+    prompts, missed = found
     for event in range(len(events.when)):
-        start = _first_from(cascades, 0, len(when), events.cascades[event])
-        end = _first_from(cascades, start, len(when), events.cascades[event] + np.uint64(1))
+        prefetch(when, events.starts[min(event + 1, len(events.when) - 1)])
+        start, end = events.starts[event], events.ends[event]
         row = min(event, len(missed) - 1)
         for kind in (CROWD, STEADY):
             for adopted in (True, False):

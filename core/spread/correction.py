@@ -4,12 +4,15 @@ import numpy as np
 from scipy import sparse
 
 from swaygraph.core.arrays import Floats
+from swaygraph.core.executors import Executor
 
 _STEPS = 4
 _REPLICATES_AT_ONCE = 4
 
 
-def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: float) -> Floats:
+def balanced(
+    matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: float, executor: Executor
+) -> Floats:
     """Each replicate's estimate of every degree, from its sums over these passes. Rows are replicates.
 
     A user enters a set as its root, or by a try that was not blocked. So with P the matrix of
@@ -22,8 +25,8 @@ def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: fl
     which keeps the estimate unbiased.
     """
     all_offered, all_blocked = matrix @ hits.sum(axis=0), blocked.sum(axis=0)
-    estimates = np.empty_like(hits)
-    for start in range(0, len(hits), _REPLICATES_AT_ONCE):
+
+    def corrected(start: int) -> Floats:
         rows = slice(start, start + _REPLICATES_AT_ONCE)
         own_hits, own_blocked = hits[rows].T.copy(), blocked[rows].T.copy()
         offered = matrix @ own_hits
@@ -33,8 +36,11 @@ def balanced(matrix: sparse.csc_array, hits: Floats, blocked: Floats, passes: fl
         passed_on = decisive * free
         for _ in range(_STEPS):
             correction = imbalance + passed_on * (matrix @ correction)
-        estimates[rows] = (own_hits + correction).T / passes
-    return estimates
+        estimates: Floats = (own_hits + correction).T / passes
+        return estimates
+
+    starts = range(0, len(hits), _REPLICATES_AT_ONCE)
+    return np.vstack(list(executor.local.map(corrected, starts, task="Cancelling noise", total=len(starts))))
 
 
 def _unblocked_share(offered: Floats, blocked: Floats) -> Floats:

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from swaygraph.core.arrays import Floats, Ints, Longs
+from swaygraph.core.instructions import count_bits
 from swaygraph.core.kernels import bare_kernel
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.instructions import count_bits
 from swaygraph.core.spread.links import Indices, Links
 from swaygraph.core.spread.walk import EVERY_LANE, LANES, TOUCHED, Roots, Walk, Words
 

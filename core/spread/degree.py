@@ -81,7 +81,7 @@ def influence_degree(
     while True:
         _add_passes(sums, plan, more_passes, (options.seed, next(rounds)), executor)
         passes += more_passes
-        estimate = _estimate(matrix, plan, sums, passes)
+        estimate = _estimate(matrix, plan, sums, passes, executor)
         more_passes = _further_passes(estimate, plan, passes, options.degree_error)
         if not more_passes:
             return estimate.degrees
@@ -130,8 +130,10 @@ def _sample(batch: _Batch) -> _Sums:
     return sums
 
 
-def _estimate(matrix: sparse.csc_array, plan: Plan, sums: _Sums, passes: float) -> _Estimate:
-    estimates = balanced(matrix, sums.hits, sums.blocked, passes)
+def _estimate(
+    matrix: sparse.csc_array, plan: Plan, sums: _Sums, passes: float, executor: Executor
+) -> _Estimate:
+    estimates = balanced(matrix, sums.hits, sums.blocked, passes, executor)
     mean, seen_error = mean_at_zero(estimates, sums.anchor_excess)
     influencers = matrix @ np.ones(len(mean)) > 0
     degree = np.where(influencers, mean.clip(1, len(mean)), 1)

@@ -7,9 +7,9 @@ import numpy as np
 
 from swaygraph.core.arrays import Bools, Floats, Longs
 from swaygraph.core.executors import Executor
+from swaygraph.core.instructions import count_bits
 from swaygraph.core.kernels import bare_kernel
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.instructions import count_bits
 from swaygraph.core.spread.links import Indices, Links
 from swaygraph.core.spread.walk import LANES, NO_LANE, TOUCHED, Walk
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.core.arrays import Bools, Floats, Longs
+from swaygraph.core.instructions import count_bits
 from swaygraph.core.kernels import bare_helper, bare_kernel
 from swaygraph.core.spread import walk as walks
-from swaygraph.core.spread.instructions import count_bits
 from swaygraph.core.spread.links import CERTAIN, Indices, Links
 from swaygraph.core.spread.walk import EVERY_LANE, FIRST_LANE, LANES, NO_LANE, TOUCHED, Roots, Walk, Words
 

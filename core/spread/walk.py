@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaygraph.core.arrays import Bools, Floats, Longs
+from swaygraph.core.instructions import count_bits, prefetch
 from swaygraph.core.kernels import bare_helper, bare_kernel
 from swaygraph.core.randomness import next_bits, next_uniform
-from swaygraph.core.spread.instructions import count_bits, prefetch
 from swaygraph.core.spread.links import CERTAIN, Chances, Indices, Links
 
 Words = NDArray[np.uint64]
@@ -35,6 +35,7 @@ _SHORTEST_MEAN_JUMP = 5
 _CROWDED_SHARE = 1 / 16
 _LOOK_AHEAD = 3
 _LINKS_IN_A_CACHE_LINE = 16
+_USERS_IN_CACHE = 200_000
 _MASK_VARIANTS = 16
 _CONGRUENTIAL_FACTOR = np.uint64(0xD1342543DE82EF95)
 
@@ -249,12 +250,15 @@ def _expand(links: Links, walk: Walk, user: np.uint32, lanes: np.uint64) -> None
 def _try_every_link(walk: Walk, neighbours: Indices, chances: Chances, lanes: np.uint64) -> None:
     walk.random_state[0], bits = next_bits(walk.random_state[0])
     queued = walk.counts[QUEUED]
+    in_cache = len(walk.users) <= _USERS_IN_CACHE  # then a visit costs less than the branch that spares it
     for link in range(len(neighbours)):
         # A congruential step is enough within one user's links, and costs a fifth as much.
         bits = bits * _CONGRUENTIAL_FACTOR + FIRST_LANE
         user, chance = neighbours[link], np.int64(chances[link])
-        walk.users[user].blocked += chance * count_bits(lanes & walk.users[user].member)
-        queued = _enter(walk, user, lanes & _successes(chance, bits), queued)
+        won = lanes & _successes(chance, bits)
+        if in_cache or won or walk.reached[user]:
+            walk.users[user].blocked += chance * count_bits(lanes & walk.users[user].member)
+            queued = _enter(walk, user, won, queued)
     walk.counts[QUEUED] = queued
     walk.counts[WORK] += len(neighbours)
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from swaygraph import influence_degree
-from swaygraph.core.executors import Executor
+from swaygraph.core.executors import SERIAL, Executor
 from tests.spread.witness import Worlds, clique, clique_degree, frame, friendships, random_links
 
 
@@ -34,6 +34,15 @@ def test_the_diamond_overtakes_the_star_at_the_golden_ratio(p, star_wins):
     estimates, errors = degrees_of(star + diamond)
     assert_within_errors(estimates[[0, 4]], errors[[0, 4]], [1 + 3 * p, 2 + 2 * p - (1 - p**2) ** 2])
     assert (estimates[0] > estimates[4]) == star_wins
+
+
+def test_a_network_too_large_for_the_cache_has_no_bias():
+    firsts = pl.DataFrame({"first": range(0, 240_000, 4)})
+    cliques = firsts.join(frame(clique(0, 4, 0.4)), how="cross")
+    estimates, _ = degrees_of(
+        cliques.with_columns(pl.col("source", "target") + pl.col("first")), degree_error=0.1
+    )
+    assert estimates.mean() == pytest.approx(clique_degree(4, 0.4), rel=0.002)
 
 
 def test_certain_and_dead_links_give_exact_answers():
@@ -111,5 +120,5 @@ def test_row_order_and_workers_change_no_number():
     links = friendships(2000, 8, 0.15)
     alone = influence_degree(links, workers=1)
     assert alone.equals(influence_degree(links.reverse(), workers=2))
-    assert alone.equals(influence_degree(links, executor=Executor(5, through_pickle)))
+    assert alone.equals(influence_degree(links, executor=Executor(5, through_pickle, threads=SERIAL)))
     assert not alone.equals(influence_degree(links, seed=1))

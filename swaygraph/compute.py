@@ -43,6 +43,7 @@ def open_executor(compute: ComputeOptions, progress: Progress | None = None) -> 
 
 def _cluster(address: str, threads: Executor) -> Iterator[Executor]:
     try:
+        from dask import config
         from distributed import Client
     except ImportError as error:
         raise InputError(
@@ -55,7 +56,8 @@ def _cluster(address: str, threads: Executor) -> Iterator[Executor]:
         raise UnavailableError(
             f"No Dask scheduler with a worker answers at {address}. Start them, or leave scheduler unset."
         ) from error
-    with client:
+    # Dask would advise loading the data on the workers, which by design have no access to it.
+    with client, config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         yield Executor(sum(client.nthreads().values()), partial(_submit, client), threads.progress, threads)
 
 

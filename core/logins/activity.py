@@ -1,6 +1,6 @@
 """Daily log-in counts, and which of the days can be trusted."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,15 @@ class Activity(NamedTuple):
             self.counts[:, days], self.totals[days], self.first_day + start, self.covariates[:, days]
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Counts travel to a cluster in their narrowest type, which is usually a quarter of the size."""
+        narrow = self.counts.astype(np.min_scalar_type(int(self.counts.max(initial=0))))
+        return _widened, (self._replace(counts=narrow)._asdict(),)
+
+
+def _widened(fields: dict[str, Any]) -> Activity:
+    return Activity(**fields | {"counts": fields["counts"].astype(np.float32)})
+
 
 def recorded_days(totals: Floats) -> Bools:
     """False where a site that is busy on that weekday has next to nothing, so that its data must be lost.
@@ -39,6 +48,8 @@ def recorded_days(totals: Floats) -> Bools:
     array([3])
     """
     recorded = np.ones(len(totals), np.bool_)
+    if (totals > _OUTAGE_SHARE * totals.max(initial=0)).all():  # the usual case, and medians are slow
+        return recorded
     for weekday in range(7):
         alike = totals[weekday::7]
         if alike.any() and (usual := np.median(alike[alike > 0])) >= _BUSY_DAY:

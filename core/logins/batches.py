@@ -12,6 +12,7 @@ from swaygraph.core.logins.activity import Activity
 from swaygraph.core.network import Network
 
 _MOST_CELLS = 1_000_000
+_MOST_CELLS_ON_A_CLUSTER = 6_000_000  # where each task costs some milliseconds
 _PARTS_PER_WORKER = 8
 _EGO_COST_IN_LINKS = 10
 _LEAST_COST = 1500
@@ -53,7 +54,8 @@ def map_parts(
     """For each part of the batch: its egos, its links and the function's outcome."""
     cost = batch.offsets + _EGO_COST_IN_LINKS * np.arange(len(batch.offsets))
     even_share = max(cost[-1] // (_PARTS_PER_WORKER * executor.workers), _LEAST_COST)
-    size = min(even_share, _MOST_CELLS // (len(batch.activity.totals) + 1))
+    most_cells = _MOST_CELLS if executor is executor.local else _MOST_CELLS_ON_A_CLUSTER
+    size = min(even_share, most_cells // (len(batch.activity.totals) + 1))
     cuts = np.union1d(np.searchsorted(cost, np.arange(0, cost[-1], size)), len(batch.egos)).tolist()
     parts = (batch.part(start, end) for start, end in pairwise(cuts))
     outcomes = executor.map(function, parts, task=task, total=len(cuts) - 1)

@@ -1,12 +1,16 @@
 """A cluster changes no number."""
 
 import os
+import pickle
 
+import numpy as np
 import psutil
+import pytest
 from distributed import Client
 
 from swaygraph.api import fit_tables
 from swaygraph.compute import ComputeOptions, open_executor
+from swaygraph.core.logins.activity import Activity
 from swaygraph.files.options import ReadOptions
 from swaygraph.streaming.estimate_options import EstimateOptions
 from tests.cluster import local_cluster
@@ -28,3 +32,11 @@ def test_two_workers_give_the_local_numbers_though_one_is_killed(site, result):
     assert not doomed
     assert remote.links.equals(result.links)
     assert remote.users.equals(result.users)
+
+
+@pytest.mark.parametrize("highest", [0, 255, 256, 70_000, 2**33])
+def test_counts_reach_a_cluster_unchanged(highest):
+    sent = Activity(np.float32([[0, highest]]), np.ones(2), 7, np.ones((1, 2)))
+    arrived = pickle.loads(pickle.dumps(sent))
+    assert arrived.counts.dtype == np.float32
+    assert all(map(np.array_equal, arrived, sent))

@@ -19,11 +19,6 @@ def kernel(function: Function) -> Function:
     return _compiled(function, **_CACHED)
 
 
-def vector_kernel(function: Function) -> Function:
-    """Compile with the freedom that vectorised sums need."""
-    return _compiled(function, **_CACHED, **_REORDERED)
-
-
 def helper(function: Function) -> Function:
     """Compile for calls from kernels only, which is quicker. LLVM inlines it into them."""
     return _compiled(function, **_INLINED, **_REORDERED)

@@ -11,12 +11,16 @@ from swaygraph.core.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions:
-    model: Annotated[Literal["robust", "paper"], "The safe default, or the models as published."] = "robust"
+class SeedOptions:
     seed: Annotated[int, "Seed of all randomness."] = 0
 
     def __post_init__(self) -> None:
         require_between("seed", self.seed, 0, 2**63 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(SeedOptions):
+    model: Annotated[Literal["robust", "paper"], "The safe default, or the models as published."] = "robust"
 
 
 def require_between(setting: str, value: float, lowest: float, highest: float) -> None:

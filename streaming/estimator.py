@@ -119,11 +119,10 @@ class Estimator:
             self.save()  # before publishing, so that an outage of Neo4j costs no refit
         if not (refits or measured or self._published_users is None):
             return None
-        written = self._publish(refits)
+        run = self._run()
+        written = self._publish(refits, run)
         refitted = {basis: {"users": refit.users, "links": refit.links} for basis, refit in refits.items()}
-        verdicts = {
-            basis: fit.site.summary()["verdict"] for basis, fit in self._tracker.estimates.fits.items()
-        }
+        verdicts = {basis: run[basis]["verdict"] for basis in self._tracker.estimates.fits}
         seconds = round(time.monotonic() - started, 3)
         finished = Pass(datetime.now(UTC), seconds, full, refitted, verdicts, written, self._unmatched)
         if not self._setup.dry_run:
@@ -203,18 +202,18 @@ class Estimator:
         bookmark.degrees_due = not np.array_equal(measurement.weights, fit.links.weight)
         return True
 
-    def _publish(self, refits: dict[str, Refit]) -> dict[str, int]:
+    def _publish(self, refits: dict[str, Refit], run: dict[str, Any]) -> dict[str, int]:
         estimates = self._tracker.estimates
         users, before = estimates.users(), self._published_users
         if before is None:
             outsiders = pl.concat([window.outsiders for window in self._tracker.windows.values()]).unique()
             self._unmatched = len(outsiders) - self._graph.matching(outsiders)
-            written = self._graph.publish(estimates.edges(), users, self._run(), None)
+            written = self._graph.publish(estimates.edges(), users, run, None)
         else:
             targets = reduce(np.union1d, (refit.changed for refit in refits.values()), np.empty(0, np.int32))
             differs = pl.any_horizontal(users[name].ne_missing(before[name]) for name in users.columns[1:])
             named = estimates.ids.ids.gather(targets)
-            written = self._graph.publish(estimates.edges(targets), users.filter(differs), self._run(), named)
+            written = self._graph.publish(estimates.edges(targets), users.filter(differs), run, named)
         self._published_users = users
         return written
 

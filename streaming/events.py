@@ -10,6 +10,7 @@ import polars as pl
 
 from swaygraph.streaming.clock import FUTURE_TOLERANCE
 from swaygraph.streaming.envelopes import NotAnEventError, find, unwrap
+from swaygraph.streaming.epochs import MICROSECONDS_FROM, NANOSECONDS_FROM, epoch_seconds
 from swaygraph.streaming.options import FieldOptions
 from swaygraph.streaming.schemas import TIME
 
@@ -18,7 +19,6 @@ MAX_ID_LENGTH = 1024
 MAX_COUNT = 1_000_000
 MAX_STEP = 2**31 - 1
 _EARLIEST = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
-_MILLISECONDS_FROM, _MICROSECONDS_FROM, _NANOSECONDS_FROM = 1e11, 1e14, 1e17
 _SHOWN_CHARACTERS = 40
 
 _Id = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
@@ -111,8 +111,8 @@ class EventReader:
             if isinstance(written, str) and (written[4:5] == "-" or "T" in written):
                 time = datetime.fromisoformat(written.upper().replace(" UTC", "Z"))
                 seconds = (time if time.tzinfo else time.replace(tzinfo=self._zone)).timestamp()
-            elif (seconds := float(written)) >= _MILLISECONDS_FROM:
-                seconds /= 1000
+            else:
+                seconds = epoch_seconds(float(written))
         except (ValueError, OverflowError):
             seconds = float("nan")
         if _EARLIEST <= seconds <= self._latest:
@@ -135,9 +135,9 @@ def _id(written: str | int) -> str:
 
 def _debezium_time(number: int) -> int:
     """Debezium writes a timestamp column in the unit of its precision."""
-    if number >= _NANOSECONDS_FROM:
+    if number >= NANOSECONDS_FROM:
         return number // 10**6
-    return number // 10**3 if number >= _MICROSECONDS_FROM else number
+    return number // 10**3 if number >= MICROSECONDS_FROM else number
 
 
 def _as_text(value: bytes | None) -> str | None:

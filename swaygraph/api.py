@@ -19,7 +19,7 @@ from swaygraph.settings import build, require_known, settings_of
 from swaygraph.streaming.clock import FUTURE_TOLERANCE, event_clock
 from swaygraph.streaming.estimate_options import EstimateOptions
 from swaygraph.streaming.estimates import Estimates
-from swaygraph.streaming.schemas import day_of
+from swaygraph.streaming.schemas import TIME, day_of
 from swaygraph.streaming.users import index_network
 from swaygraph.streaming.windows import Frame, LoginWindow, TraceWindow, Window, require_a_match
 
@@ -144,7 +144,7 @@ class _Reader:
         return LoginWindow(frame, rows.lazy(), covariates)
 
     def _trace_window(self, frame: Frame, rows: pl.DataFrame) -> Window:
-        kinds = {"time": pl.Datetime("us", "UTC"), "step": pl.Int64()}
+        kinds = {"time": TIME, "step": pl.Int64()}
         absent = {name: pl.lit(None, kind) for name, kind in kinds.items() if name not in rows}
         window = TraceWindow(frame, rows.lazy().with_columns(**absent))
         self._leave_out("traces", "repeated, expired or after the clock", len(rows) - window.events)

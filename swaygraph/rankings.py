@@ -7,7 +7,7 @@ from swaygraph.core import centrality as measures
 from swaygraph.core.arrays import Floats
 from swaygraph.core.executors import Executor
 from swaygraph.core.network import Network
-from swaygraph.core.options import ModelOptions, require_between
+from swaygraph.core.options import SeedOptions, require_between
 from swaygraph.core.spread import degree
 from swaygraph.core.spread.forward import Campaign, reach
 from swaygraph.core.spread.links import Links
@@ -43,7 +43,7 @@ def centrality(
     >>> centrality(chain).select("user", "influenceBetweenness").rows()
     [('a', 0.0), ('b', 1.0), ('c', 0.0)]
     """
-    ModelOptions(seed=seed)
+    SeedOptions(seed=seed)
     weighted = published_links(links, basis)
     network = weighted.network
     weights = measures.in_links(network, weighted.weights)
@@ -61,20 +61,6 @@ def centrality(
     )
     everybody = weighted.named().to_frame().join(found, on="user", how="left")
     return everybody.sort("influencePageRank", "user", descending=[True, False], nulls_last=True)
-
-
-def friendship_centralities(
-    result: Result,
-    *,
-    pivots: int | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    executor: Executor | None = None,
-) -> pl.DataFrame:
-    """Each user's friend count, closeness, betweenness and PageRank, with every link counted alike."""
-    with executor_for(workers, executor) as chosen:
-        scores = unweighted_scores(result.network, pivots, seed, chosen)
-    return pl.DataFrame({"user": result.named(result.network.users), **scores})
 
 
 def compare_rankings(
@@ -133,6 +119,7 @@ def _degrees(links: LinkSource, weighted: WeightedLinks, seed: int, executor: Ex
 def unweighted_scores(
     network: Network, pivots: int | None, seed: int, executor: Executor
 ) -> dict[str, Floats]:
+    """Each user's friend count, closeness, betweenness and PageRank, with every link counted alike."""
     friendships = measures.in_links(network, np.ones(len(network.sources)))
     paths = measures.path_centralities(friendships, _pivots(pivots, network, _QUICK_PIVOTS), seed, executor)
     return {

@@ -15,7 +15,7 @@ from swaygraph.core.arrays import Bools, Floats
 from swaygraph.core.errors import InputError
 from swaygraph.core.executors import Executor
 from swaygraph.core.network import OUTSIDER
-from swaygraph.core.options import ModelOptions, require_between
+from swaygraph.core.options import SeedOptions, require_between
 from swaygraph.core.spread import degree
 from swaygraph.core.spread.forward import Campaign, reach
 from swaygraph.core.spread.links import Links
@@ -118,7 +118,7 @@ def spread(
     >>> spread(chain, [1, 2]).rows(named=True)
     [{'users': 2, 'spread': 3.0, 'spreadError': 0.0}]
     """
-    ModelOptions(seed=seed)
+    SeedOptions(seed=seed)
     weighted, ids = cascade_links(links), _listed(users)
     positions = weighted.positions(ids)
     for index in np.flatnonzero(positions == OUTSIDER)[:1]:
@@ -139,7 +139,7 @@ def executor_for(workers: int | None, executor: Executor | None) -> AbstractCont
 
 
 def _require_limits(count: int, costs: object, budget: float | None, seed: int) -> None:
-    ModelOptions(seed=seed)
+    SeedOptions(seed=seed)
     if count not in range(MOST_SEEDS + 1):
         raise InputError(f"The setting k is {count!r}. Give a whole number from 0 to {MOST_SEEDS}.")
     if budget is not None:

@@ -8,10 +8,9 @@ from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from swaygraph.core.errors import InputError
+from swaygraph.streaming.epochs import epoch_seconds
 
 Options = TypeVar("Options")
-
-_EPOCH_MILLISECONDS_FROM = 1e11
 
 
 class Setting(NamedTuple):
@@ -77,8 +76,7 @@ def _as_time(name: str, value: date | str | float) -> datetime:
     try:
         if not text.replace(".", "", 1).isdigit():
             return datetime.fromisoformat(text)
-        epoch = float(text)
-        return datetime.fromtimestamp(epoch / 1000 if epoch >= _EPOCH_MILLISECONDS_FROM else epoch, UTC)
+        return datetime.fromtimestamp(epoch_seconds(float(text)), UTC)
     except (ValueError, OverflowError) as error:
         raise InputError(
             f"The setting {name} is {text!r}. Use ISO 8601, like 2025-04-03T09:30:00Z."

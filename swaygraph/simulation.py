@@ -12,15 +12,16 @@ from numpy.random import Generator
 from swaygraph.core.arrays import Floats, Ints, Longs
 from swaygraph.core.errors import InputError
 from swaygraph.core.network import Network
-from swaygraph.core.options import require_between
+from swaygraph.core.options import SeedOptions, require_between
+from swaygraph.core.rhythm import DAY_SECONDS
 from swaygraph.core.simulation import Habits, daily_logins, draw_friendships, draw_habits, plant_login_weights
 from swaygraph.core.simulation_cascades import Delays, draw_finders, plant_probabilities, run_cascades
+from swaygraph.streaming.schemas import TIME
 
-_DAY = 86_400
 _CLOSING_SECONDS = 3_600
 _DELAYS = Delays(median=3 * 3_600.0, spread=0.7)
 _FINDERS_PER_CASCADE = 5
-_FINDING_SECONDS = 2 * _DAY
+_FINDING_SECONDS = 2 * DAY_SECONDS
 _ADOPTIONS_PER_USER = 20
 _REGIONS = ("north", "east", "south", "west")
 
@@ -78,7 +79,7 @@ def simulate(
     require_between("friends", friends, 2, 400_000_000 // users)
     require_between("days", days, 1, 3660)
     require_between("adoptions", adoptions, 1, 400_000_000)
-    require_between("seed", seed, 0, 2**63 - 1)
+    SeedOptions(seed=seed)
     if basis not in ("both", "logins", "cascades") or ids not in ("text", "integer"):
         raise InputError(
             f"Got basis {basis!r} and ids {ids!r}. Give both, logins or cascades, and text or integer."
@@ -111,9 +112,8 @@ def simulate(
     )
 
 
-_TIME = pl.Datetime("us", "UTC")
-_LOGINS = pl.Schema({"user": pl.Int32(), "time": _TIME, "count": pl.Int64()})
-_TRACES = pl.Schema({"cascade": pl.Int32(), "user": pl.Int32(), "time": _TIME})
+_LOGINS = pl.Schema({"user": pl.Int32(), "time": TIME, "count": pl.Int64()})
+_TRACES = pl.Schema({"cascade": pl.Int32(), "user": pl.Int32(), "time": TIME})
 _TRUTH = pl.Schema({"source": pl.Int32(), "target": pl.Int32(), "basis": pl.String(), "weight": pl.Float64()})
 
 
@@ -126,14 +126,14 @@ def _logins(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     weights = plant_login_weights(network, habits, rng)
     by_hour = rng.permutation(network.users)
-    usual_second = np.arange(network.size) * _DAY // network.size
+    usual_second = np.arange(network.size) * DAY_SECONDS // network.size
     frames = []
     for day, counts in zip(days, daily_logins(network, habits, weights, days, rng), strict=True):
         counts = counts[by_hour]
         active = np.flatnonzero(counts)
         if day == days[-1]:
             active = active[: max(1, np.count_nonzero(usual_second[active] < _CLOSING_SECONDS))]
-        times = _times(day * _DAY + usual_second[active])
+        times = _times(day * DAY_SECONDS + usual_second[active])
         frames.append(pl.DataFrame({"user": by_hour[active], "time": times, "count": counts[active]}))
     return pl.concat(frames), _truth(network, "logins", weights)
 
@@ -142,8 +142,8 @@ def _traces(
     network: Network, adoptions: int, days: range, rng: Generator
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     probabilities = plant_probabilities(network, rng)
-    clock = days[-1] * _DAY + _CLOSING_SECONDS
-    starts = rng.uniform(days[0] * _DAY, clock, 1 + adoptions // _FINDERS_PER_CASCADE)
+    clock = days[-1] * DAY_SECONDS + _CLOSING_SECONDS
+    starts = rng.uniform(days[0] * DAY_SECONDS, clock, 1 + adoptions // _FINDERS_PER_CASCADE)
     finders = draw_finders(network.size, starts, _FINDERS_PER_CASCADE, _FINDING_SECONDS, rng)
     events = run_cascades(
         network, probabilities, finders, _DELAYS, limit=adoptions, seed=int(rng.integers(2**62))
@@ -185,4 +185,4 @@ def _names(prefix: str, numbers: Ints, ids: str) -> pl.Series:
 
 
 def _times(seconds: Floats | Longs) -> pl.Series:
-    return pl.Series(seconds.astype(np.int64) * 1_000_000).cast(_TIME)
+    return pl.Series(seconds.astype(np.int64) * 1_000_000).cast(TIME)

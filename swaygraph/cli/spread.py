@@ -10,6 +10,7 @@ from swaygraph.cli.output import configure_logs, output_flags, print_frame, say,
 from swaygraph.cli.results import with_result
 from swaygraph.compute import ComputeOptions
 from swaygraph.connector.options import GraphOptions
+from swaygraph.core.options import SeedOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,9 +20,6 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-_seed_flag = click.option(
-    "--seed", type=int, default=0, envvar="SWAYGRAPH_SEED", help="Seed of all randomness."
-)
 _audience_flag = click.option("--audience", type=_FILE, help="A table of users. Only they count as reached.")
 
 
@@ -32,14 +30,14 @@ _audience_flag = click.option("--audience", type=_FILE, help="A table of users. 
 @_audience_flag
 @click.option("--costs", type=_FILE, help="A table of user and cost. Only these users are chosen.")
 @click.option("--budget", type=float, help="The most that the seeds may cost together.")
-@_seed_flag
 @output_flags
-@with_options(compute=ComputeOptions)
+@with_options(random=SeedOptions, compute=ComputeOptions)
 @with_result
 def seeds(
     result: "Result",
     exclude: tuple[str, ...],
     exclude_file: Path | None,
+    random: SeedOptions,
     compute: ComputeOptions,
     output: str,
     **choices: Any,
@@ -51,26 +49,30 @@ def seeds(
     configure_logs()
     excluded = [*exclude, *(read_traits(exclude_file).frame["user"] if exclude_file else ())]
     with terminal_executor(compute) as executor:
-        chosen = select_seeds(result, exclude=excluded, executor=executor, **choices)
+        chosen = select_seeds(result, exclude=excluded, seed=random.seed, executor=executor, **choices)
     print_frame(chosen, output)
 
 
 @click.command()
 @click.argument("users", nargs=-1, required=True, metavar="USER...")
 @_audience_flag
-@_seed_flag
 @output_flags
-@with_options(compute=ComputeOptions)
+@with_options(random=SeedOptions, compute=ComputeOptions)
 @with_result
 def spread(
-    result: "Result", users: tuple[str, ...], compute: ComputeOptions, output: str, **choices: Any
+    result: "Result",
+    users: tuple[str, ...],
+    random: SeedOptions,
+    compute: ComputeOptions,
+    output: str,
+    **choices: Any,
 ) -> None:
     """Estimate how many people these users reach together, themselves included."""
     from swaygraph import reach
 
     configure_logs()
     with terminal_executor(compute) as executor:
-        reached = reach.spread(result, users, executor=executor, **choices)
+        reached = reach.spread(result, users, seed=random.seed, executor=executor, **choices)
     print_frame(reached, output)
 
 
@@ -83,15 +85,15 @@ def spread(
 @click.option("--pivots", type=int, help="Users whose paths are sampled. By default all, on a small network.")
 @click.option("--limit", type=click.IntRange(0), help="Rows to print. By default 20 in a table, else all.")
 @click.option("--write/--no-write", default=None, help="Write to Neo4j. By default, if NEO4J_URI is set.")
-@_seed_flag
 @output_flags
-@with_options(compute=ComputeOptions, graph=GraphOptions)
+@with_options(random=SeedOptions, compute=ComputeOptions, graph=GraphOptions)
 @with_result
 def centrality(
     result: "Result",
     basis: "Basis | None",
     limit: int | None,
     write: bool | None,
+    random: SeedOptions,
     compute: ComputeOptions,
     graph: GraphOptions,
     output: str,
@@ -102,7 +104,7 @@ def centrality(
 
     configure_logs()
     with terminal_executor(compute) as executor:
-        table = rankings.centrality(result, basis, executor=executor, **choices)
+        table = rankings.centrality(result, basis, seed=random.seed, executor=executor, **choices)
     linked = table.drop_nulls("influencePageRank")
     if linked.is_empty():
         say("No edges were published on this basis, so no user has a centrality.")

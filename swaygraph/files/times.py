@@ -7,14 +7,13 @@ import polars as pl
 from swaygraph.files.options import ReadOptions
 from swaygraph.files.sheet import Sheet
 from swaygraph.files.values import as_numbers, is_blank
-
-UTC_TIME = pl.Datetime("us", "UTC")
+from swaygraph.streaming.epochs import MICROSECONDS_FROM, MILLISECONDS_FROM, NANOSECONDS_FROM
+from swaygraph.streaming.schemas import TIME
 
 _SAMPLE = 100
 _MICROSECONDS_A_DAY = 86_400 * 10**6
 _EXCEL_DAY_OF_1970 = 25_569
 _EXCEL_DAYS_OF_1982_TO_2064 = (30_000, 60_000)
-_MILLISECONDS_FROM, _MICROSECONDS_FROM, _NANOSECONDS_FROM = 10**11, 10**14, 10**17
 _COMPACT_PATTERNS = {"%Y%m%d": (1990_01_01, 2100_01_01), "%Y%m%d%H%M%S": (1990 * 10**10, 2100 * 10**10)}
 
 # Polars reads a fixed pattern ten times faster than `_PARTS`, which takes the rows that these leave.
@@ -73,7 +72,7 @@ def _in_utc(times: pl.Series, zone: str) -> pl.Series:
     """Of an hour that comes twice the first is meant. In a skipped hour, the clock was not yet moved."""
     times = times.dt.cast_time_unit("us")
     if getattr(times.dtype, "time_zone", None) is not None or zone == "UTC":
-        return times.to_physical().cast(UTC_TIME)
+        return times.to_physical().cast(TIME)
     placed = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     if placed.null_count() > times.null_count():
         later = (times + timedelta(hours=1)).dt.replace_time_zone(
@@ -111,16 +110,12 @@ def _from_numbers(sheet: Sheet, name: str, time_format: str | None, zone: str) -
 def _from_epoch(numbers: pl.Series) -> pl.Series:
     """Seconds, or milliseconds from 10^11 up. Finer units count only if the whole column has them."""
     number = pl.first()
-    if numbers.count() and (numbers >= _MICROSECONDS_FROM).all():
-        microseconds = pl.when(number >= _NANOSECONDS_FROM).then(number // 1000).otherwise(number)
+    if numbers.count() and (numbers >= MICROSECONDS_FROM).all():
+        microseconds = pl.when(number >= NANOSECONDS_FROM).then(number // 1000).otherwise(number)
     else:
-        scale = pl.when(number >= _MILLISECONDS_FROM).then(10**3).otherwise(10**6)
-        microseconds = pl.when(number.is_between(-(10**9), _MICROSECONDS_FROM)).then(number * scale)
-    return (
-        numbers.to_frame()
-        .select(microseconds.round().cast(pl.Int64, strict=False).cast(UTC_TIME))
-        .to_series()
-    )
+        scale = pl.when(number >= MILLISECONDS_FROM).then(10**3).otherwise(10**6)
+        microseconds = pl.when(number.is_between(-(10**9), MICROSECONDS_FROM)).then(number * scale)
+    return numbers.to_frame().select(microseconds.round().cast(pl.Int64, strict=False).cast(TIME)).to_series()
 
 
 def _from_fixed_pattern(cells: pl.Series, zone: str) -> pl.Series:

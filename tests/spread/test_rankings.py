@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 import swaygraph
-from swaygraph.rankings import centrality, compare_rankings, friendship_centralities
+from swaygraph.core.executors import SERIAL
+from swaygraph.rankings import centrality, compare_rankings, unweighted_scores
 from tests.spread.witness import clique, frame
 
 
@@ -60,7 +61,8 @@ def test_planted_communities_are_found_and_numbered_by_size():
 def test_friendship_centralities_agree_with_networkx():
     graph = nx.DiGraph(link[:2] for link in random_graph([1]))
     traces = pl.DataFrame({"cascade": "a", "user": list(next(iter(graph.edges))), "step": [0, 1]})
-    table = friendship_centralities(swaygraph.fit(graph, traces=traces, model="paper"))
+    result = swaygraph.fit(graph, traces=traces, model="paper")
+    table = result.users.select("user", **unweighted_scores(result.network, None, 0, SERIAL))
     assert column(table, "friend count") == dict(graph.out_degree)
     assert column(table, "closeness") == pytest.approx(nx.closeness_centrality(graph.reverse()))
     assert column(table, "betweenness") == pytest.approx(nx.betweenness_centrality(graph, normalized=False))

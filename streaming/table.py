@@ -33,6 +33,7 @@ from swaygraph.streaming.location import Location
 GRACE = timedelta(hours=1)  # a replaced file stays this long, for readers of an older version
 LOG_RETENTION = timedelta(minutes=10)  # commits slow down as the log grows
 _OLDEST_COMMITTED_SECONDS = 600  # far inside GRACE, after which a vacuum takes a file that no commit names
+_COMMIT_ID = "swaygraph.commit"
 _COMMITS_SEARCHED = (1, 16, None)  # a vacuum's commits have no ledger
 _COMMITS_A_CHECKPOINT = 25
 # The log is cut at a checkpoint, so one may stand only on a commit that has a ledger and is flushed.
@@ -103,6 +104,7 @@ class Table:
         return pl.scan_parquet(
             [f"{self.uri}/{file.path}" for file in files],
             schema=self.kinds[kind],
+            extra_columns="ignore",  # a file that another tool has merged has the columns of all kinds
             glob=False,
             hive_partitioning=False,
             storage_options=self.location.storage_options or None,
@@ -180,7 +182,8 @@ class Table:
 
     def _try_commit(self, ledger: Ledger, edit: Edit) -> bool:
         with self._opened() as delta:
-            read, properties = delta.version(), _properties(ledger, edit)
+            read, identity = delta.version(), uuid.uuid4().hex
+            properties = _properties(ledger, edit, identity)
             try:
                 delta.create_write_transaction(
                     _actions(edit),
@@ -194,7 +197,10 @@ class Table:
                 delta.update_incremental()
                 if delta.version() == read:
                     raise  # no other writer came first, so trying again would not help
-                return False
+                # A request that is retried after it has landed is refused too.
+                landed = (commit.get(_COMMIT_ID) for commit in delta.history(delta.version() - read))
+                if identity not in landed:
+                    return False
             self._flush_commits(read + 1, read + 1)
         if (read + 1) % _COMMITS_A_CHECKPOINT == 0:
             self._checkpoint()
@@ -236,7 +242,7 @@ class Table:
                 partition_by="kind",
                 configuration=configuration,
                 storage_options=storage,
-                commit_properties=_properties(Ledger(tidied=time.time()), Edit()),
+                commit_properties=_properties(Ledger(tidied=time.time()), Edit(), uuid.uuid4().hex),
             )
         except DeltaError:
             if not DeltaTable.is_deltatable(self.uri, storage):
@@ -252,9 +258,9 @@ def _files(delta: DeltaTable) -> list[File]:
     return [File(*row) for row in listed.sort("modification_time", "path").iter_rows()]
 
 
-def _properties(ledger: Ledger, edit: Edit) -> CommitProperties:
+def _properties(ledger: Ledger, edit: Edit, identity: str) -> CommitProperties:
     appended = [] if edit.removed else [list(file) for file in edit.added]
-    notes = {LEDGER: msgspec.json.encode(ledger).decode(), APPENDED: appended}
+    notes = {LEDGER: msgspec.json.encode(ledger).decode(), APPENDED: appended, _COMMIT_ID: identity}
     if edit.summary:
         notes[SUMMARY] = msgspec.json.encode(edit.summary).decode()
     return CommitProperties(custom_metadata=notes, max_commit_retries=0)

@@ -6,14 +6,20 @@ import secrets
 import shutil
 import socket
 import subprocess
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import polars as pl
 import pytest
 
 from swaygraph.core.errors import UnavailableError
+from swaygraph.streaming.notes import NOTE, Notes
 from swaygraph.streaming.rejected import list_rejected
 from swaygraph.streaming.status import checks
 from tests.streaming.rig import at, login, trace, wait_until
+from tests.streaming.stores import append, cascades
 
 LOOPBACK = "127.0.0.1"
 PARTS = ("master", "volume", "filer", "s3")
@@ -98,6 +104,52 @@ def test_rival_consumers_expiry_and_erasure_on_s3(s3_rig):
     assert set(rig.daily_logins()) == {("1", at(day).date()) for day in range(200 - 98, 201)}
     assert rig.status("traces")["inWindow"] == 57
     assert list_rejected(store)["message"].to_list() == ["garbage"]
+
+
+@pytest.fixture
+def answers_to_lose(s3_rig, monkeypatch):
+    """For each status put in this list, one commit reaches the server and gets that status as its answer."""
+    statuses, target = [], os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
+
+    class Relay(BaseHTTPRequestHandler):
+        disable_nagle_algorithm = True
+
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            with closing(HTTPConnection(target)) as server:
+                server.request(self.command, self.path, body, self.headers)
+                answer = server.getresponse()
+                content = answer.read()
+            lose = statuses and self.command == "PUT" and self.path.endswith(".json")
+            self.send_response_only(statuses.pop() if lose else answer.status)
+            for name, value in answer.getheaders():
+                if name != "Transfer-Encoding":
+                    self.send_header(name, value)
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_HEAD = do_PUT = relay
+
+    with ThreadingHTTPServer((LOOPBACK, 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever, args=[0.05]).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{LOOPBACK}:{relay.server_port}")
+        yield statuses
+        relay.shutdown()
+
+
+def test_a_commit_that_lands_but_is_answered_with_an_error_counts_once(s3_rig, answers_to_lose):
+    store = s3_rig.store()
+    notes = Notes(store.table("passes", {"pass": NOTE}))
+    notes.replace({"pass": pl.DataFrame({"json": ["1"]})})
+    append(store, "a")
+    answers_to_lose.append(500)
+    notes.replace({"pass": pl.DataFrame({"json": ["2"]})})
+    answers_to_lose.append(503)
+    append(store, "b")
+    notes.table.refresh()
+    assert (answers_to_lose, notes.note("pass", int)) == ([], 2)
+    assert (cascades(store), s3_rig.counts("traces")) == (["a", "b"], (2, 0, 0))
 
 
 def test_a_wrong_key_is_named_without_the_key(s3_rig, monkeypatch):

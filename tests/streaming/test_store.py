@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import polars as pl
 import pytest
+from deltalake import DeltaTable
 
 from swaygraph.core.errors import InputError, UnavailableError
 from swaygraph.streaming import erasure, table, upkeep
@@ -224,6 +225,17 @@ def test_an_erasure_that_was_cut_short_is_finished_by_upkeep(tmp_path, monkeypat
 def test_an_id_is_found_in_a_rejected_message_as_a_whole(user, message, mentioned):
     listed = erasure.Suppression(1, b"key", {})
     assert erasure.Suppression(1, b"key", {listed.digest(user): len(user)}).mentioned_in(message) == mentioned
+
+
+def test_files_that_another_tool_has_merged_are_read(tmp_path):
+    store = open_store(tmp_path)
+    for cascade in "ab":
+        append(store, cascade)
+    assert DeltaTable(tmp_path / "traces").optimize.compact()["numFilesRemoved"] == 2
+    append(store, "c")
+    assert cascades(store) == ["a", "b", "c"]
+    store.tidy()
+    assert cascades(open_store(tmp_path)) == ["a", "b", "c"]
 
 
 def test_other_delta_readers_see_the_same_rows(rig):

@@ -16,6 +16,7 @@ from swaygraph.core.options import SeedOptions, require_between
 from swaygraph.core.rhythm import DAY_SECONDS
 from swaygraph.core.simulation import Habits, daily_logins, draw_friendships, draw_habits, plant_login_weights
 from swaygraph.core.simulation_cascades import Delays, draw_finders, plant_probabilities, run_cascades
+from swaygraph.files.writing import require_absent
 from swaygraph.streaming.schemas import TIME
 
 _CLOSING_SECONDS = 3_600
@@ -47,6 +48,8 @@ class Site:
         folder.mkdir(parents=True, exist_ok=True)
         tables = {"users" if name == "traits" else name: frame for name, frame in vars(self).items()}
         files = {folder / f"{name}.{file_format}": frame for name, frame in tables.items() if len(frame)}
+        if not any(folder.glob("truth.*")):  # only a simulated site is written over
+            require_absent(files)
         for path, frame in files.items():
             if file_format == "csv":
                 frame.write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%SZ")

@@ -12,12 +12,12 @@ from swaygraph.core.arrays import Floats, Ints
 from swaygraph.core.errors import InputError
 from swaygraph.core.network import Network, link_keys
 from swaygraph.files.tables import read_links
-from swaygraph.result import Result
+from swaygraph.result import Result, holds_result
 from swaygraph.streaming.users import Users, digests_of
 
 Basis = Literal["cascades", "logins"]
 LinkSource = Any
-"""A Result, or `source`, `target` and `weight` as a path, a pandas or polars frame or a NetworkX graph."""
+"""A Result or its folder, or `source`, `target` and `weight` as a path, a frame or a NetworkX graph."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ class WeightedLinks:
 
 def cascade_links(source: LinkSource) -> WeightedLinks:
     """Every link that a cascade could take, with its probability."""
+    source = _loaded(source)
     if not isinstance(source, Result):
         return _from_table(source, "cascades", highest_weight=1)
     if source.cascades is None:
@@ -50,6 +51,7 @@ def published_links(source: LinkSource, basis: Basis | None) -> WeightedLinks:
     """The edges of one basis that carry any influence. By default cascades, unless only log-ins have any."""
     if basis not in (None, "cascades", "logins"):
         raise InputError(f"The basis is {basis!r}. Give cascades or logins.")
+    source = _loaded(source)
     if not isinstance(source, Result):
         links = _from_table(source, basis, highest_weight=np.inf)
         return _only(links, links.weights > 0)
@@ -59,6 +61,10 @@ def published_links(source: LinkSource, basis: Basis | None) -> WeightedLinks:
     estimates = fitted[basis] if basis else max(fitted.values(), key=lambda fit: bool(fit.published.any()))
     links = WeightedLinks(source.ids, source.id_type, source.network, estimates.weight)
     return _only(links, estimates.published & (estimates.weight > 0))
+
+
+def _loaded(source: LinkSource) -> LinkSource:
+    return Result.load(source) if isinstance(source, str | Path) and holds_result(source) else source
 
 
 def _only(links: WeightedLinks, kept: Any) -> WeightedLinks:

@@ -6,21 +6,20 @@ from typing import Any
 
 import click
 
-from swaygraph.cli.flags import with_options
+from swaygraph.cli.flags import edges_flag, logins_flag, table_flag, traces_flag, with_options
 from swaygraph.cli.output import configure_logs, say, terminal_executor
 from swaygraph.compute import ComputeOptions
 from swaygraph.connector.options import GraphOptions
+from swaygraph.core.errors import InputError
 from swaygraph.files.options import ReadOptions
 from swaygraph.streaming.estimate_options import EstimateOptions
 
 
 @click.command()
-@click.option("--edges", required=True, metavar="FILE", help="Friendships: source, target.")
-@click.option("--logins", metavar="FILE", help="Log-ins: user, time, and perhaps count.")
-@click.option("--traces", metavar="FILE", help="Cascades: cascade, user, and time or step.")
-@click.option(
-    "--users", metavar="FILE", help="Traits of users, for the profile regression and targeting table."
-)
+@edges_flag
+@logins_flag
+@traces_flag
+@table_flag("users", "Traits of users, for the profile regression and targeting table")
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."
 )
@@ -37,13 +36,15 @@ def fit(
     read: ReadOptions,
     compute: ComputeOptions,
     graph: GraphOptions,
-    **sources: str | None,
+    **sources: tuple[str, ...] | None,
 ) -> None:
     """Estimate influence from files, with no server."""
     from swaygraph.api import fit_tables
 
     configure_logs()
-    out.mkdir(parents=True, exist_ok=True)
+    stale = _make_room(
+        out, [Path(path) for paths in sources.values() for path in paths or ()], bool(sources["users"])
+    )
     with terminal_executor(compute) as executor, ExitStack() as connections:
         if write:  # first, so that a wrong password does not cost a long fit
             from swaygraph.destination import open_destination
@@ -51,6 +52,8 @@ def fit(
             destination = connections.enter_context(open_destination(graph, executor.progress))
             destination.wait_for_lease()
         result = fit_tables(sources | {"covariates": estimate.covariates}, estimate, read, executor)
+        for file in stale:
+            file.unlink(missing_ok=True)
         result.save(out, all_links=all_links)
         describe_run(result.run)
         if report:
@@ -58,10 +61,29 @@ def fit(
 
             write_report(result, out / "report.html", executor)
         say(f"Wrote {out}.")
+        if write and not result.estimates.fits:
+            raise InputError(
+                "No window holds an event, so Neo4j is left as it is. Check --until and the times."
+            )
         if write:
             describe_writes(
                 destination.publish(result.estimates.edges(), result.estimates.users(), result.run)
             )
+
+
+def _make_room(out: Path, inputs: list[Path], analyses: bool) -> list[Path]:
+    """Refuse, before a long fit, to write over the user's files. Returns those of an earlier run."""
+    from swaygraph.files.writing import require_absent, table_files
+    from swaygraph.login_analysis import TABLES
+    from swaygraph.result import MAIN_TABLES, holds_result, require_ours
+
+    out.mkdir(parents=True, exist_ok=True)
+    extras = [*table_files(out, TABLES), out / "report.html"]
+    written = [*table_files(out, [*MAIN_TABLES, *(TABLES if analyses else ())]), out / "run.json", extras[-1]]
+    require_ours(out, written)
+    given = {path.resolve() for path in inputs}
+    require_absent(file for file in written if file.resolve() in given)
+    return [file for file in extras if holds_result(out) and file.resolve() not in given]
 
 
 def describe_run(run: dict[str, Any]) -> None:

@@ -32,6 +32,23 @@ def with_options(**classes: type) -> Callable[[Command], Command]:
     return decorate
 
 
+def table_flag(name: str, columns: str, *, required: bool = False) -> Callable[[Command], Command]:
+    """Pass the paths of one table's files, or None."""
+    return click.option(
+        f"--{name}",
+        required=required,
+        multiple=True,
+        metavar="FILE",
+        callback=lambda _context, _flag, paths: paths or None,
+        help=f"{columns}. Repeat it, or quote a pattern, for several files.",
+    )
+
+
+edges_flag = table_flag("edges", "Friendships: source, target", required=True)
+logins_flag = table_flag("logins", "Log-ins: user, time, and perhaps count")
+traces_flag = table_flag("traces", "Cascades: cascade, user, and time or step")
+
+
 def _flag(setting: Setting) -> Callable[[Command], Command]:
     flag = "--" + setting.name.replace("_", "-")
     kind, repeated = setting.kind, get_origin(setting.kind) is tuple

@@ -1,13 +1,12 @@
 """The commands that work on Neo4j alone."""
 
 import json
-from pathlib import Path
 from typing import TextIO
 
 import click
 from click.core import ParameterSource
 
-from swaygraph.cli.flags import with_options
+from swaygraph.cli.flags import edges_flag, with_options
 from swaygraph.cli.output import configure_logs, output_flags, print_frame, print_json, say
 from swaygraph.connector.options import GraphOptions
 from swaygraph.core.errors import InputError
@@ -17,9 +16,11 @@ from swaygraph.streaming.window_options import DirectionOptions
 
 
 @click.command("load-graph")
-@click.option("--edges", required=True, type=click.Path(path_type=Path), help="A table of source and target.")
+@edges_flag
 @with_options(options=GraphOptions, reading=ReadOptions, direction=DirectionOptions)
-def load_graph(edges: Path, options: GraphOptions, reading: ReadOptions, direction: DirectionOptions) -> None:
+def load_graph(
+    edges: tuple[str, ...], options: GraphOptions, reading: ReadOptions, direction: DirectionOptions
+) -> None:
     """Create users and friendships, if you have no graph yet.
 
     It adds only what is missing, in the direction of the file. What it makes is yours: uninstall leaves it.
@@ -105,7 +106,9 @@ def query(name: str | None, pairs: tuple[str, ...], show: bool, output: str, opt
         if show:
             click.echo(pasteable(graph, name, **given))
         else:
-            print_frame(run_query(graph, name, **given), output)
+            print_frame(answer := run_query(graph, name, **given), output)
+            if answer.is_empty() and output == "table":
+                say("Nothing matches.")
 
 
 @click.command()

@@ -1,10 +1,8 @@
 """Commands that move events through Kafka into the store."""
 
-from pathlib import Path
-
 import click
 
-from swaygraph.cli.flags import with_options
+from swaygraph.cli.flags import logins_flag, traces_flag, with_options
 from swaygraph.cli.output import configure_logs, output_flags, print_frame, say
 from swaygraph.cli.running import MonitorOptions, running
 from swaygraph.core.errors import InputError
@@ -17,12 +15,12 @@ _TABLE_CHARACTERS = 120
 
 
 @click.command()
-@click.option("--logins", type=click.Path(path_type=Path), help="A table of user, time and perhaps count.")
-@click.option("--traces", type=click.Path(path_type=Path), help="A table of cascade, user, and time or step.")
+@logins_flag
+@traces_flag
 @with_options(options=SendOptions, reading=ReadOptions, window=WindowOptions)
 def send(
-    logins: Path | None,
-    traces: Path | None,
+    logins: tuple[str, ...] | None,
+    traces: tuple[str, ...] | None,
     options: SendOptions,
     reading: ReadOptions,
     window: WindowOptions,

@@ -6,7 +6,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
-Source: TypeAlias = "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.DataFrame | nx.Graph[object]"
+File: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = "File | Sequence[File] | pl.DataFrame | pl.LazyFrame | pd.DataFrame | nx.Graph[object]"
 
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
@@ -41,6 +42,9 @@ def sheets_of(source: Source, layout: Layout) -> Iterator[Sheet]:
         except _DAMAGE as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{source} cannot be read: {cause}. Check it, or export it again.") from error
+    elif isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
+        for path in source:
+            yield from sheets_of(path, layout)
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):
         yield read_frame(name, source.lazy(), layout)
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
@@ -106,7 +110,7 @@ def _from_bytes(name: str, data: bytes, layout: Layout) -> Iterator[Sheet]:
     elif data.startswith(_ZIP):
         yield from _from_archive(name, data, layout)
     else:
-        text = as_utf8(name, data, layout.options.encoding)
+        text = as_utf8(name, data, layout.options.encoding_of(layout.table))
         if not text or text.isspace():
             raise InputError(f"{name} is empty. Export it again, with its header.")
         yield (read_json if _JSON.match(text) else read_delimited)(name, text, layout)

@@ -6,16 +6,18 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any, Literal, SupportsInt
 
+import msgspec
 import polars as pl
 
 from swaygraph.compute import ComputeOptions, open_executor
 from swaygraph.core.errors import InputError
 from swaygraph.core.executors import Executor
 from swaygraph.files import tables
-from swaygraph.files.options import ReadOptions
+from swaygraph.files.options import FIELDS, ReadOptions
 from swaygraph.files.sources import Source
+from swaygraph.notices import warn
 from swaygraph.result import Result
-from swaygraph.settings import build, require_known, settings_of
+from swaygraph.settings import build, require_known, settings_of, values_of
 from swaygraph.streaming.clock import FUTURE_TOLERANCE, event_clock
 from swaygraph.streaming.estimate_options import EstimateOptions
 from swaygraph.streaming.estimates import Estimates
@@ -55,7 +57,7 @@ def fit(
 
     Each table is a path, or a pandas or polars frame. `edges` may be a NetworkX graph, and a directed
     one is taken as directed. `users` holds traits, and asks for the analyses in `Result.tables`.
-    Any setting of `swaygraph fit --help` is a keyword, such as `window_days=60` or `workers=1`.
+    Settings of the reader, the models and the workers are keywords, like `window_days=60` or `workers=1`.
 
     >>> edges = pl.DataFrame({"source": [1], "target": [2]})
     >>> traces = pl.DataFrame({"cascade": ["a", "a"], "user": [1, 2], "step": [0, 1]})
@@ -81,12 +83,17 @@ def fit_tables(
     estimates = Estimates(*index_network(reader.table("edges"), options.direction))
     windows = reader.windows(estimates)
     traits = reader.table("users") if "users" in sources else None
+    reader.mention_unused_mappings()
     require_a_match(windows, "the edges")
     for window in windows:
         estimates.learn(window, executor)
     estimates.measure_degrees(options, executor)
     run = estimates.facts(options, {window.basis: window.facts() for window in windows})
-    run |= {"input": reader.accounts, "version": version("swaygraph")}
+    run |= {
+        "settings": msgspec.to_builtins(values_of(options)),
+        "input": reader.accounts,
+        "version": version("swaygraph"),
+    }
     activity = next((window.activity for window in windows if isinstance(window, LoginWindow)), None)
     result = Result(estimates, options, run, lambda: activity, reader.id_type)
     if traits is not None and result.logins:
@@ -103,6 +110,7 @@ class _Reader:
         self._sources, self._options, self._read = sources, options, read
         self.accounts: dict[str, dict[str, Any]] = {}
         self.id_type: Any = pl.String
+        self._used_names: set[str] = set()
 
     def table(self, name: str) -> pl.DataFrame:
         table = _READERS[name](self._sources[name], self._read, self._options.window.time_zone)
@@ -110,9 +118,22 @@ class _Reader:
             "rows": len(table.frame) + sum(table.dropped.values()),
             "leftOut": dict(table.dropped),
         }
+        self._used_names |= table.used_names
         if name == "edges":
             self.id_type = table.id_type
+            if table.frame.is_empty():
+                raise InputError(
+                    "The edges have no rows, so nobody could influence anybody. Give friendships."
+                )
         return table.frame
+
+    def mention_unused_mappings(self) -> None:
+        """A table that lacks a mapped column is read by our own name, which could hide a misspelling."""
+        fields = {field for table in self.accounts for field in FIELDS[table]}
+        for field_name in sorted(fields):
+            for name in set(self._read.names_for(field_name)) - self._used_names:
+                if not name.isdecimal():
+                    warn("no table has this column: check --columns", column=name, mapped_to=field_name)
 
     def windows(self, estimates: Estimates) -> list[Window]:
         builders = {"logins": self._login_window, "traces": self._trace_window}
@@ -141,6 +162,9 @@ class _Reader:
         self._leave_out("logins", "on the day that is still open", (rows["day"] == frame.today).sum())
         self._leave_out("logins", "after the clock", (rows["day"] > frame.today).sum())
         covariates = self.table("covariates") if "covariates" in self._sources else None
+        if covariates is not None:
+            inside = covariates["day"].is_between(frame.first_day, frame.today, closed="left")
+            self._leave_out("covariates", "outside the window", (~inside).sum())
         return LoginWindow(frame, rows.lazy(), covariates)
 
     def _trace_window(self, frame: Frame, rows: pl.DataFrame) -> Window:

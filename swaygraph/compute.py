@@ -11,8 +11,9 @@ from typing import Annotated, Any
 from swaygraph.core.errors import InputError, UnavailableError
 from swaygraph.core.executors import Executor, Progress
 from swaygraph.core.options import require_between
+from swaygraph.notices import warn
 
-_CLUSTER_WAIT_SECONDS = 30
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +51,10 @@ def _cluster(address: str, threads: Executor) -> Iterator[Executor]:
             'The setting scheduler needs Dask. Install the extra: pip install ".[dask]".'
         ) from error
     try:
-        client = Client(address, timeout=_CLUSTER_WAIT_SECONDS, set_as_default=False)
-        client.wait_for_workers(1, timeout=_CLUSTER_WAIT_SECONDS)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        if not client.nthreads():
+            warn("waiting for a Dask worker", scheduler=address, seconds=_WORKER_SECONDS)
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
     except OSError as error:
         raise UnavailableError(
             f"No Dask scheduler with a worker answers at {address}. Start them, or leave scheduler unset."

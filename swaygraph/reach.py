@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import structlog
 
 from swaygraph.compute import ComputeOptions, open_executor
 from swaygraph.core.arrays import Bools, Floats
@@ -22,6 +21,7 @@ from swaygraph.core.spread.links import Links
 from swaygraph.core.spread.options import SpreadOptions
 from swaygraph.core.spread.seeds import Problem, choose_seeds
 from swaygraph.files.tables import read_traits
+from swaygraph.notices import warn
 from swaygraph.weighted import LinkSource, WeightedLinks, cascade_links
 
 UserSource = Any
@@ -157,9 +157,7 @@ def _listed(users: UserSource) -> list[Any]:
 def _members(weighted: WeightedLinks, users: UserSource, role: str) -> Bools:
     positions = weighted.positions(_listed(users))
     if unknown := int((positions == OUTSIDER).sum()):
-        structlog.get_logger().warning(
-            "users who are not in the network ignored", given_as=role, users=unknown
-        )
+        warn("users who are not in the network ignored", given_as=role, users=unknown)
     members = np.zeros(weighted.network.size, np.bool_)
     members[positions[positions != OUTSIDER]] = True
     return members
@@ -176,7 +174,8 @@ def _audience(weighted: WeightedLinks, audience: UserSource) -> Bools:
 
 def _costs(weighted: WeightedLinks, costs: Mapping[Any, float] | UserSource) -> Floats:
     """Each user's cost, or NaN."""
-    if isinstance(costs, Mapping):
+    if hasattr(costs, "items") and not hasattr(costs, "columns"):  # a mapping, or a pandas series
+        costs = dict(costs.items())
         given = pl.Series(list(costs.values()), strict=False)
         table = pl.DataFrame({"user": [str(user) for user in costs], "cost": given})
     else:

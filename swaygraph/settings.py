@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
+from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
@@ -11,6 +12,8 @@ from swaygraph.core.errors import InputError
 from swaygraph.streaming.epochs import epoch_seconds
 
 Options = TypeVar("Options")
+
+_NUMBERS = {int: (Integral, "a whole number"), float: (Real, "a number")}
 
 
 class Setting(NamedTuple):
@@ -51,6 +54,14 @@ def build(options: type[Options], values: Mapping[str, Any]) -> Options:
     return options(**arguments)
 
 
+def values_of(options: Any) -> dict[str, Any]:
+    """The flat settings from which `build` would make this object."""
+    values: dict[str, Any] = {}
+    for name, value in vars(options).items():
+        values |= values_of(value) if is_dataclass(value) else {name: value}
+    return values
+
+
 def from_variables(options: type[Options], variables: Mapping[str, str]) -> Options:
     """An options object from connection variables, such as those that `servers up` prints."""
     return build(options, {setting.name: variables.get(setting.variable) for setting in settings_of(options)})
@@ -68,7 +79,9 @@ def _checked(setting: Setting, value: Any) -> Any:
         return _as_time(setting.name, value)
     if get_origin(setting.kind) is Literal and value not in (choices := get_args(setting.kind)):
         raise InputError(f"The setting {setting.name} is {value!r}. Give one of {', '.join(choices)}.")
-    return value
+    if setting.kind in _NUMBERS and not isinstance(value, _NUMBERS[setting.kind][0]):
+        raise InputError(f"The setting {setting.name} is {value!r}. Give {_NUMBERS[setting.kind][1]}.")
+    return setting.kind(value) if setting.kind in _NUMBERS else value
 
 
 def _as_time(name: str, value: date | str | float) -> datetime:

@@ -44,7 +44,10 @@ class LoginSite(msgspec.Struct, frozen=True):
 
     def _verdict(self) -> str:
         if self.days < (needed := LAG_DAYS + FEWEST_DAYS):
-            return f"The window is too short to fit: it has {self.days} closed days, and {needed} are needed."
+            return (
+                f"The window is too short to fit: it has {self.days} closed days, and {needed} are needed. "
+                "If older events were left out, give an earlier --until or more --window-days."
+            )
         if (placebo := self.placebo) is None:
             return f"Too few log-ins to fit: no link joins two users with {FEWEST_ACTIVE_DAYS} active days."
         rates = (

@@ -4,9 +4,8 @@ import codecs
 import re
 import unicodedata
 
-import structlog
-
 from swaygraph.core.errors import InputError
+from swaygraph.notices import warn
 
 _SAMPLE_BYTES = 1 << 16
 # One Windows code page for each script: a few names cannot tell the Latin ones apart.
@@ -34,20 +33,18 @@ def _recoded(name: str, data: bytes, given: str | None) -> bytes:
         line = data.count(b"\n", 0, start) + 1
         raise InputError(
             f"{name} line {line}: {data[max(start - 10, 0) : start + 10]!r} is not {encoding} text. "
-            "Save the file as UTF-8, or name its encoding with --encoding."
+            "Save the file as UTF-8, or name its encoding, like --encoding cp1250 or --encoding edges=cp1250."
         ) from error
     if given is None and not encoding.lower().startswith("utf"):
         example = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
-        structlog.get_logger().warning(
+        warn(
             "not UTF-8: if the example is garbled, give --encoding",
             file=name,
             read_as=encoding,
             example=example and example[0],
         )
     if not unicodedata.is_normalized("NFC", text):
-        structlog.get_logger().warning(
-            "some accents are separate characters: ids match only if spelled alike everywhere", file=name
-        )
+        warn("some accents are separate characters: ids match only if spelled alike everywhere", file=name)
     return text.encode()
 
 

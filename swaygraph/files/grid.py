@@ -36,7 +36,7 @@ class Grid(NamedTuple):
 def sheet_of(grid: Grid, layout: Layout) -> Sheet:
     header = layout.header_in(grid.headers)
     if header is None:
-        start = _first_data_row(grid)
+        start = _first_data_row(grid, layout)
         columns = layout.columns_without_header([row for row in grid.head if is_data(row)], grid.name)
         cells = grid.scan_below(start, start, max(columns.values()) + 1)
     else:
@@ -48,7 +48,7 @@ def sheet_of(grid: Grid, layout: Layout) -> Sheet:
     fields = read.drop(flags) if cells.verbatim else pl.DataFrame(list(map(_unwrapped, read.drop(flags))))
     sheet = Sheet(grid.name, fields, start + 1, grid.line_word, cells.verbatim, layout.options.skip_bad_rows)
     leftmost = min(columns, key=columns.__getitem__)
-    sheet.drop(read[_IS_COMMENT], "comment", warn=False)
+    sheet.drop(read[_IS_COMMENT], "comment", quietly=True)
     if header is not None:
         sheet.drop(read[_IS_HEADER], "repeated header")
         _drop_rule(sheet)
@@ -60,11 +60,15 @@ def sheet_of(grid: Grid, layout: Layout) -> Sheet:
     return sheet
 
 
-def _first_data_row(grid: Grid) -> int:
+def _first_data_row(grid: Grid, layout: Layout) -> int:
     for number, row in enumerate(grid.head):
         if is_data(row):
             return number
     first = next((cell for row in grid.head for cell in row if cell), "")
+    if len(layout.fields) == 1:
+        raise InputError(
+            f"{grid.name} starts with {first[:60]!r}. Put the header {layout.fields[0]} above it."
+        )
     raise InputError(
         f"{grid.name} holds no table of two or more columns: it starts with {first[:60]!r}. "
         "Separate columns with commas, semicolons, tabs, bars or spaces."
@@ -95,7 +99,7 @@ def _row_flags(header: Row | None, columns: dict[str, int]) -> dict[str, pl.Expr
 def _drop_rule(sheet: Sheet) -> None:
     first = sheet.cells.head(1).select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series()
     if first.str.contains(_RULE).any():
-        sheet.drop(pl.int_range(sheet.cells.height, eager=True) == 0, "line under the header", warn=False)
+        sheet.drop(pl.int_range(sheet.cells.height, eager=True) == 0, "line under the header", quietly=True)
 
 
 def _drop_total(sheet: Sheet, column: str) -> None:

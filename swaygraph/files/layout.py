@@ -1,8 +1,8 @@
 """Finds a table's fields among the columns that a file has."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from swaygraph.core.errors import InputError
 from swaygraph.files.options import FIELDS, ReadOptions
@@ -17,13 +17,15 @@ _OTHER_NAMES = {"date": ("day", "time")}
 _LISTED_COLUMNS = 30
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Layout:
     table: str
     needs: tuple[tuple[str, ...], ...]
     """One field of each of these groups must be there."""
     options: ReadOptions
     keeps_others: bool = False
+    used_names: set[str] = dataclasses.field(default_factory=set)
+    """The names by which columns have been found so far."""
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -61,6 +63,9 @@ class Layout:
                 )
             if positions:
                 found[field] = positions[0]
+                self.used_names.update(
+                    name for name in self.names(field) if _plain(name) == _plain(header[positions[0]])
+                )
         if self.keeps_others:
             others = {name.strip(): at for at, name in enumerate(header) if at not in found.values()}
             found |= {name: at for name, at in others.items() if name and name not in found}

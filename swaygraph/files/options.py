@@ -33,10 +33,12 @@ class ReadOptions:
     time_format: Annotated[
         str | None, "How times are written, if unusually: epoch, excel, or a pattern like %d%b%Y:%H:%M."
     ] = None
-    encoding: Annotated[str | None, "The encoding of text files, like cp1250. By default it is detected."] = (
-        None
-    )
-    sheet: Annotated[str | None, "The sheet of a workbook. By default the one that has the columns."] = None
+    encoding: Annotated[
+        str | None, "The encoding of text files, like cp1250 or edges=cp1250. By default it is detected."
+    ] = None
+    sheet: Annotated[
+        str | None, "A workbook's sheet, like May or logins=May. By default the one that has the columns."
+    ] = None
     skip_bad_rows: Annotated[bool, "Leave out and count the rows that cannot be read, and go on."] = False
 
     def __post_init__(self) -> None:
@@ -46,12 +48,19 @@ class ReadOptions:
                 f"The setting time_format is {self.time_format!r}. "
                 "Give epoch, excel, or a pattern like %d.%m.%Y %H:%M."
             )
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError as error:
-            raise InputError(
-                f"The encoding {self.encoding!r} is unknown. Give one like utf-8, cp1252 or cp932."
-            ) from error
+        for encoding in filter(None, map(self.encoding_of, FIELDS)):
+            try:
+                codecs.lookup(encoding)
+            except LookupError as error:
+                raise InputError(
+                    f"The encoding {encoding!r} is unknown. Give one like utf-8, cp1252 or cp932."
+                ) from error
+
+    def encoding_of(self, table: str) -> str | None:
+        return _for_table(self.encoding, table)
+
+    def sheet_of(self, table: str) -> str | None:
+        return _for_table(self.sheet, table)
 
     def names_for(self, key: str) -> list[str]:
         """The columns mapped to a field, such as "time" or "logins.time"."""
@@ -60,6 +69,17 @@ class ReadOptions:
     def maps(self, table: str, field: str) -> bool:
         """Whether a column is named for this field of this very table."""
         return bool(self.names_for(f"{table}.{field}"))
+
+
+def _for_table(setting: str | None, table: str) -> str | None:
+    """A setting holds for all tables, unless it names them.
+
+    >>> [_for_table(setting, "logins") for setting in ("May", "edges=All, logins=May", "edges=All")]
+    ['May', 'May', None]
+    """
+    pairs = (pair.partition("=") for pair in _BETWEEN_PAIRS.split(setting or ""))
+    named = {key.strip(): value.strip() for key, _, value in pairs if value}
+    return named.get(table) if named.keys() & FIELDS.keys() else setting
 
 
 def _pairs(columns: tuple[str, ...] | Mapping[str, str] | str) -> tuple[str, ...]:

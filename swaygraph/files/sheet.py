@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import polars as pl
-import structlog
 
 from swaygraph.core.errors import InputError
+from swaygraph.notices import warn
 
 _SHOWN_CHARACTERS = 60
 
@@ -49,10 +49,10 @@ class Sheet:
         values = self.cells[name]
         return values if self._unwanted is None else values.zip_with(~self._unwanted, values.clear(1))
 
-    def drop(self, rows: pl.Series, reason: str, *, warn: bool = True) -> None:
+    def drop(self, rows: pl.Series, reason: str, *, quietly: bool = False) -> None:
         rows = self.wanted(rows)
         if count := int(rows.sum()):
-            if warn:
+            if not quietly:
                 self.mention(rows, f"rows left out: {reason}")
             self.dropped[reason] += count
             self._unwanted = rows if self._unwanted is None else rows | self._unwanted
@@ -60,7 +60,7 @@ class Sheet:
     def mention(self, rows: pl.Series, what: str) -> None:
         rows = self.wanted(rows)
         if rows.any():
-            structlog.get_logger().warning(what, rows=rows.sum(), first=self.place(rows))
+            warn(what, rows=rows.sum(), first=self.place(rows))
 
     def refuse(self, rows: pl.Series, column: str, problem: str) -> None:
         """Stop at a value that cannot be read, unless the user asked to go on."""

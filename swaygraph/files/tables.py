@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
-import structlog
 
 from swaygraph.core.errors import InputError
 from swaygraph.files.layout import Layout
@@ -21,6 +20,7 @@ from swaygraph.files.values import (
     read_numbers,
     read_whole_numbers,
 )
+from swaygraph.notices import warn
 
 Columns = dict[str, pl.Series]
 
@@ -37,6 +37,7 @@ class Table(NamedTuple):
     """The type that user ids came in."""
     dropped: dict[str, int]
     """How many rows were left out, by reason."""
+    used_names: set[str]
 
 
 def read_edges(source: Source, options: ReadOptions = _DEFAULTS, time_zone: str = "UTC") -> Table:
@@ -108,9 +109,7 @@ def read_covariates(source: Source, options: ReadOptions = _DEFAULTS, time_zone:
         if not numeric:
             raise InputError(f"{sheet.name} has no column of numbers. Give one for each covariate.")
         if unused := [name for name in others if name not in numeric]:
-            structlog.get_logger().warning(
-                "columns without numbers left out", file=sheet.name, columns=unused
-            )
+            warn("columns without numbers left out", file=sheet.name, columns=unused)
         numbers = {name: _every_number(sheet, name) for name in numeric}
         return _one_row_each(sheet, {"date": days} | numbers, "date")
 
@@ -122,7 +121,9 @@ def _read(source: Source, layout: Layout, convert: Callable[[Sheet], Columns]) -
     frames, ids = [], []
     dropped: Counter[str] = Counter()
     for sheet in sheets_of(source, layout):
-        sheet.drop(sheet.cells.select(pl.all_horizontal(pl.all().is_null())).to_series(), _EMPTY, warn=False)
+        sheet.drop(
+            sheet.cells.select(pl.all_horizontal(pl.all().is_null())).to_series(), _EMPTY, quietly=True
+        )
         ids += [sheet.written_type(field) for field in layout.user_fields]
         try:
             frames.append(sheet.kept(convert(sheet)))
@@ -134,7 +135,7 @@ def _read(source: Source, layout: Layout, convert: Callable[[Sheet], Columns]) -
     if frame.is_empty() and dropped.keys() - {_EMPTY}:
         reasons = ", ".join(f"{reason} ({count:,})" for reason, count in dropped.items())
         raise InputError(f"{sheet.name} has no usable row: {reasons}. Check the export, and --columns.")
-    return Table(frame, id_type_of(ids), dict(dropped))
+    return Table(frame, id_type_of(ids), dict(dropped), layout.used_names)
 
 
 def _has(sheet: Sheet, name: str) -> bool:

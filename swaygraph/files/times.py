@@ -14,7 +14,7 @@ _SAMPLE = 100
 _MICROSECONDS_A_DAY = 86_400 * 10**6
 _EXCEL_DAY_OF_1970 = 25_569
 _EXCEL_DAYS_OF_1982_TO_2064 = (30_000, 60_000)
-_COMPACT_PATTERNS = {"%Y%m%d": (1990_01_01, 2100_01_01), "%Y%m%d%H%M%S": (1990 * 10**10, 2100 * 10**10)}
+_COMPACT_1990_TO_2100 = (1990 * 10**10, 2100 * 10**10)
 
 # Polars reads a fixed pattern ten times faster than `_PARTS`, which takes the rows that these leave.
 _FIXED_PATTERNS = [
@@ -99,12 +99,20 @@ def _from_numbers(sheet: Sheet, name: str, time_format: str | None, zone: str) -
                 "could be a spreadsheet's day number or epoch seconds. Give --time-format excel or epoch."
             )
             raise sheet.error(numbers.is_not_null(), name, problem)
-        for pattern, bounds in _COMPACT_PATTERNS.items():
-            if numbers.is_between(*bounds).all():
-                times = numbers.cast(pl.Int64).cast(pl.String).str.to_datetime(pattern, strict=False)
-                if times.count() == numbers.count():
-                    return _in_utc(times, zone)
+        if (times := _from_compact(numbers)) is not None:
+            return _in_utc(times, zone)
     return _from_epoch(numbers)
+
+
+def _from_compact(numbers: pl.Series) -> pl.Series | None:
+    """A date in digits, perhaps with its hour, minute and second, if the whole column can be read so."""
+    earliest, latest = _COMPACT_1990_TO_2100
+    for scale in (1, 10**2, 10**4, 10**6):
+        if numbers.is_between(earliest // scale, latest // scale).all():
+            digits = (numbers.cast(pl.Int64) * scale).cast(pl.String)
+            times = digits.str.to_datetime("%Y%m%d%H%M%S", strict=False)
+            return times if times.count() == numbers.count() else None
+    return None
 
 
 def _from_epoch(numbers: pl.Series) -> pl.Series:

@@ -12,7 +12,7 @@ from swaygraph.files.sheet import Sheet
 def read_workbook(name: str, data: bytes, layout: Layout) -> Sheet:
     try:
         book = fastexcel.read_excel(data)
-        titles = _titles(name, book.sheet_names, layout.options.sheet)
+        titles = _titles(name, book.sheet_names, layout.options.sheet_of(layout.table))
         grids = {title: _grid(f"{name}, sheet {title!r},", book, title) for title in titles}
     except fastexcel.FastExcelError as error:
         raise InputError(
@@ -22,7 +22,10 @@ def read_workbook(name: str, data: bytes, layout: Layout) -> Sheet:
     if len(fitting) > 1:
         fitting = [title for title in fitting if title.strip().lower() == layout.table] or fitting
     if len(fitting) > 1:
-        raise InputError(f"{name} has such a table on each of the sheets {fitting}. Choose one with --sheet.")
+        raise InputError(
+            f"{name} could have the {layout.table} on each of the sheets {fitting}. "
+            f"Choose one with --sheet {layout.table}=NAME."
+        )
     return sheet_of(grids[(fitting or titles)[0]], layout)
 
 

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
+import structlog
 from click.testing import CliRunner
 
 import swaygraph
@@ -107,6 +108,7 @@ def test_until_and_expiry_take_whole_cascades():
         ({}, "Give logins, traces or both"),
         ({"windowdays": 3}, "Did you mean window_days"),
         ({"model": "bayes"}, "one of robust, paper"),
+        ({"window_days": "60"}, "window_days is '60'. Give a whole number"),
         ({"until": "soon"}, "ISO 8601"),
         ({"time_zone": "Mars"}, "IANA"),
         ({"traces": pl.DataFrame({"cascade": [1], "user": ["x"], "step": [0]})}, "ids like 'x'"),
@@ -115,6 +117,27 @@ def test_until_and_expiry_take_whole_cascades():
 def test_mistakes_are_named(site, arguments, message):
     with pytest.raises(swaygraph.InputError, match=message):
         swaygraph.fit(site.edges, **arguments)
+
+
+def test_edges_with_no_rows_are_named(site):
+    with pytest.raises(swaygraph.InputError, match="edges have no rows"):
+        swaygraph.fit(nx.Graph(), traces=site.traces)
+
+
+def test_the_run_records_its_settings_and_covariates_that_miss_the_window(site):
+    covariates = pl.DataFrame({"date": ["2020-01-01"], "holiday": 1})
+    run = swaygraph.fit(site.edges, site.logins, covariates=covariates, window_days=10, false_share=0.2).run
+    assert run["input"]["covariates"]["leftOut"] == {"outside the window": 1}
+    assert (run["settings"]["window_days"], run["settings"]["false_share"]) == (10, 0.2)
+
+
+def test_a_mapping_that_no_table_uses_is_mentioned_on_stderr(site, capsys):
+    structlog.reset_defaults()
+    edges = site.edges.rename({"source": "From"})
+    swaygraph.fit(edges, traces=site.traces.head(9), columns={"source": "from", "time": "sent at"})
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("no table has this column")) == ("", 1)
+    assert "sent at" in printed.err
 
 
 def test_the_command_writes_what_python_gives(site, result):

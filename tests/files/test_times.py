@@ -48,6 +48,12 @@ def test_each_spelling(written):
     assert times_of([written]) == [MOMENT]
 
 
+@pytest.mark.parametrize("pattern", ["%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M"])
+def test_digits_that_spell_a_date_are_no_epoch(pattern):
+    written = MOMENT.strftime(pattern)
+    assert times_of([int(written)]) == [datetime.strptime(written, pattern).replace(tzinfo=UTC)]
+
+
 def test_spellings_may_be_mixed():
     mixed = [written for written in SPELLINGS if not written.startswith("1/31")]
     assert times_of(mixed) == [MOMENT] * len(mixed)

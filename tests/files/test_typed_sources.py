@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 from deltalake import DeltaTable
 
 from swaygraph.core.errors import InputError
@@ -130,7 +131,33 @@ def test_of_two_fitting_sheets_one_must_be_chosen(tmp_path):
     )
     with pytest.raises(InputError, match="--sheet"):
         read_edges(path)
-    assert read_edges(path, ReadOptions(sheet="June")).frame.rows() == [("3", "4")]
+    for sheet in ("June", "logins=May, edges=June"):
+        assert read_edges(path, ReadOptions(sheet=sheet)).frame.rows() == [("3", "4")]
+
+
+def test_old_excel_and_open_document_workbooks(tmp_path):
+    rows = [("user", "time"), ("007", datetime(2025, 1, 31, 21, 30)), (12, datetime(2025, 2, 1))]
+    pd.DataFrame(rows).to_excel(tmp_path / "logins.ods", header=False, index=False)
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Visits")
+    for number, (user, time) in enumerate(rows):
+        sheet.write(number, 0, user)
+        sheet.write(number, 1, time, xlwt.easyxf(num_format_str="DD/MM/YY hh:mm"))
+    book.save(tmp_path / "logins.xls")
+    for name in ("logins.ods", "logins.xls"):
+        assert read_logins(tmp_path / name).frame.rows() == [
+            (str(user), time.replace(tzinfo=UTC), 1) for user, time in rows[1:]
+        ]
+
+
+def test_an_encoding_may_concern_one_table(saved):
+    options = ReadOptions(encoding="edges=cp1250")
+    edges, logins = saved("source,target\nŁoś,a\n".encode("cp1250")), saved("user,time\nŁoś,0\n", "logins")
+    assert (
+        read_edges(edges, options).frame["source"][0]
+        == read_logins(logins, options).frame["user"][0]
+        == "Łoś"
+    )
 
 
 @pytest.mark.parametrize(

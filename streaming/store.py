@@ -1,6 +1,7 @@
 """The store: events with their offsets, rejected messages and the suppression list, as Delta tables."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -133,6 +134,20 @@ class Store:
         """All upkeep that needs no window."""
         self._compact_and_sweep()
         self._vacuum()
+
+    def is_fed(self) -> bool:
+        """Whether ingest has ever run on it."""
+        return any(ledger.topic or ledger.clock for ledger in map(Table.refresh, self.tables.values()))
+
+    def count_events(self, users: pl.Series) -> Counter[str]:
+        """The messages that are held of each of these users."""
+        counts: Counter[str] = Counter()
+        for stream, table in self.tables.items():
+            table.refresh()
+            theirs = table.scan(EVENT, table.files(EVENT)).filter(pl.col("user").is_in(users.implode()))
+            messages = pl.sum("messages") if stream == "logins" else pl.len()
+            counts.update(dict(table.collect(theirs.group_by("user").agg(messages)).iter_rows()))
+        return counts
 
     def forget(self, ids: Iterable[str]) -> datetime:
         """Erase these users and drop their later events. Returns when the last bytes will be gone."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
+import structlog
 
 from swaygraph.connector.graph import Graph
 from swaygraph.connector.options import GraphOptions
@@ -47,6 +48,9 @@ class Neo4jDestination:
     def wait_for_lease(self) -> None:
         """Wait as long as a dead writer's lease can last."""
         deadline = time.monotonic() + 2 * self._graph.options.lease_seconds
+        if self.publisher.acquire():
+            return
+        structlog.get_logger().info("waiting for the lease", holder=self.publisher.holder())
         while not self.publisher.acquire():
             if time.monotonic() > deadline:
                 raise UnavailableError(

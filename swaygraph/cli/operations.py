@@ -8,6 +8,8 @@ from swaygraph.connector.options import GraphOptions
 from swaygraph.core.errors import Check, InputError, SwaygraphError
 from swaygraph.streaming.options import IngestOptions, StoreOptions
 
+_LEAST_MATCHING_SHARE = 0.1  # a few ids may match the wrong key by chance
+
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -27,6 +29,9 @@ def status(as_json: bool, options: IngestOptions) -> None:
         print_json(topics | {"lastPass": last})
         return
     print_frame(pl.DataFrame([{"topic": topic} | counts for topic, counts in topics.items()]))
+    if store is None:
+        click.echo(f"\nThere is no store at {options.store.store}. Run ingest, or check SWAYGRAPH_STORE.")
+        return
     if last is None:
         click.echo("\nThe estimator has not run yet.")
         return
@@ -64,7 +69,8 @@ def doctor(stream: IngestOptions, options: GraphOptions) -> None:
 def _ids_match(found: int, sampled: int, example: str, options: GraphOptions) -> Check:
     detail = f"{found} of {sampled} users in the latest messages are the {options.key} of a :{options.label}."
     remedy = f" The messages have ids like {example!r}. Set --key to the property that holds them."
-    return Check("ids", found > 0, detail if found else detail + remedy)
+    ok = found >= _LEAST_MATCHING_SHARE * sampled
+    return Check("ids", ok, detail if ok else detail + remedy)
 
 
 @click.command()
@@ -83,18 +89,22 @@ def forget(users: tuple[str, ...], lift: bool, location: StoreOptions, options: 
 
     configure_logs()
     store, ids = Store.existing(location), pl.Series(users)
-    if store is None:
+    if store is None or not store.is_fed():
         raise InputError(
-            f"There is no store at {location.store}. Set SWAYGRAPH_STORE to that of the service."
+            f"There is no store at {location.store} that ingest has used, so nothing was changed. "
+            "Set SWAYGRAPH_STORE to that of the service."
         )
     if lift:
         store.lift(users)
         click.echo("Their new events count again. What was erased stays erased.")
         return
-    gone = store.forget(users)
+    found, gone = store.count_events(ids), store.forget(users)
     Checkpoints(store).erase(ids)
+    if strangers := sorted(set(users) - found.keys()):
+        click.echo(f"The store has no event of {', '.join(map(repr, strangers))}. Check the spelling.")
     click.echo(
-        f"Erased from the store and the estimates. Their later events are dropped until `forget --lift`.\n"
+        f"Erased {sum(found.values()):,} events from {location.store}, and their links from the estimates. "
+        "Their later events are dropped until `forget --lift`.\n"
         f"The last bytes are gone from the store by {gone:%Y-%m-%d %H:%M} UTC if the estimator is running, "
         "and otherwise at its first pass after that."
     )

@@ -40,6 +40,7 @@ def down(folder: Path) -> None:
     from swaygraph.servers.local import LocalServers
 
     LocalServers(folder).down()
+    click.echo(f"No server of {folder} is running now.", err=True)
 
 
 COMMANDS: list[click.Command] = [servers]

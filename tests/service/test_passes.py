@@ -91,6 +91,8 @@ def test_an_empty_store_erases_nothing(deployment, site, expected):
     files = [f"--{name}={deployment.file(getattr(site, name))}" for name in ("edges", "logins", "traces")]
     deployment.command("fit", *files, "--out", "out", "--write", "--no-report")
     assert "has no events" in deployment.command("estimate", "--once")
+    too_early = deployment.attempt("fit", *files, "--out", "out", "--write", "--until", "2001-01-01")
+    assert "Neo4j is left as it is" in too_early.output
     deployment.assert_holds(expected)
 
 
@@ -216,7 +218,13 @@ def test_decisions_and_analyses_work_on_live_estimates(fed, site, expected):
 def test_a_forgotten_person_is_gone_and_stays_gone(fed, site, expected):
     fed.estimate()
     person = expected.influences["source"].mode().sort()[0]
-    said = fed.command("forget", person)
+    fed.command("estimate", "--once", "--store", "unused")
+    assert "nothing was changed" in fed.attempt("forget", person, "--store", "unused").output
+    said = fed.command("forget", person, "nobody")
+    assert (
+        f"Erased {len(site.logins.filter(user=person)) + len(site.traces.filter(user=person))} events" in said
+    )
+    assert "no event of 'nobody'." in said
     assert "last bytes" in said
     assert "Kafka" in said
 

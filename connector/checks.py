@@ -68,7 +68,7 @@ def _key(database: Database, nodes: Nodes) -> Check:
             "Key",
             False,
             f"{len(repeated):,} nodes have a duplicate {key}, such as {repeated[0]!r}. Each id is one user, "
-            "and only one of its nodes is written to. Merge them, and add a uniqueness constraint.",
+            "and only one of its nodes is written to. Merge them.",
         )
     types = nodes.frame.select(
         pl.col("numeric").unique().sort().replace_strict({True: "whole numbers", False: "text"})

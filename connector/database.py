@@ -10,7 +10,14 @@ from typing import Any, Self, TypeVar
 
 import neo4j
 import tenacity
-from neo4j.exceptions import AuthError, DriverError, Neo4jError
+from neo4j.exceptions import (
+    AuthError,
+    DriverError,
+    Neo4jError,
+    NotALeader,
+    SessionExpired,
+    WriteServiceUnavailable,
+)
 
 from swaygraph.connector.options import GraphOptions
 from swaygraph.connector.schema import Schema
@@ -18,7 +25,11 @@ from swaygraph.core.errors import InputError, SwaygraphError, UnavailableError
 
 Outcome = TypeVar("Outcome")
 
+_ATTEMPTS = 6
 _CONNECT_SECONDS = 5
+_ELECTION_SECONDS = 30
+_IDLE_SECONDS = 30  # proxies, as in front of Aura, drop idle connections without a word
+_NO_LEADER = (NotALeader, SessionExpired, WriteServiceUnavailable)
 _SHORTEST_TIMEOUT_SECONDS = 10
 _STRAIN_CODES = ("Memory", "TimedOut", "DeadlockDetected", "LockClientStopped")
 
@@ -39,11 +50,17 @@ def _worth_repeating(error: BaseException) -> bool:
     return isinstance(error, DriverError | Neo4jError) and error.is_retryable() and not too_large
 
 
-# Enough for a stale connection or a deadlock. The caller waits out an outage.
+def _tried_enough(state: tenacity.RetryCallState) -> bool:
+    if state.outcome and isinstance(state.outcome.exception(), _NO_LEADER):
+        return state.idle_for > _ELECTION_SECONDS
+    return state.attempt_number >= _ATTEMPTS or (state.seconds_since_start or 0) >= _CONNECT_SECONDS
+
+
+# Enough for a stale connection, a deadlock or a cluster's election. The caller waits out an outage.
 _retried = tenacity.retry(
     retry=tenacity.retry_if_exception(_worth_repeating),
-    wait=tenacity.wait_random_exponential(0.05),
-    stop=tenacity.stop_after_attempt(6) | tenacity.stop_after_delay(_CONNECT_SECONDS),
+    wait=tenacity.wait_random_exponential(0.05, max=2),
+    stop=_tried_enough,
     reraise=True,
 )
 
@@ -155,6 +172,7 @@ def _driver(options: GraphOptions) -> neo4j.Driver:
             auth=(options.neo4j_username, options.neo4j_password) if options.neo4j_password else None,
             connection_timeout=_CONNECT_SECONDS,
             connection_acquisition_timeout=2 * _CONNECT_SECONDS,
+            liveness_check_timeout=_IDLE_SECONDS,
             notifications_min_severity="OFF",
             telemetry_disabled=True,
             **tls,

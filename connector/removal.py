@@ -46,6 +46,7 @@ def uninstall(database: Database, label: str) -> Removed:
 
 def remove_ours(database: Database, ids: pl.Series | None = None) -> Removed:
     """From these users, or from all."""
+    database.write("RETURN true")  # its bookmark makes a cluster's follower catch up before it is read
     database = replace(database, schema=installations(database).get(database.schema.label, database.schema))
     held = edges.all_edges(database) if ids is None else edges.edges_touching(database, ids)
     delete = partial(edges.delete_edges, now=datetime.now(UTC))

@@ -175,9 +175,9 @@ class Estimator:
         if not (erased or self._graph_check.due):
             return
         with self._graph_check:
-            if not self._graph.intact():
+            if damaged := self._published_users is not None and not self._graph.intact():
                 self._published_users = None
-            moved = self._published_users is None or self._graph.fingerprint() != self._fingerprint
+            moved = damaged or self._graph.fingerprint() != self._fingerprint
             if (erased or moved or self._graph_scan.due) and self._tracker.rewire(self._friendships()):
                 self._published_users, self._unsaved = None, True
 

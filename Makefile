@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/swaygraph demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check

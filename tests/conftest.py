@@ -21,6 +21,13 @@ def pytest_configure():
             del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With several processes, a folder stays in one, so that its servers start once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(autouse=True)
 def away_from_the_users_settings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -54,7 +54,7 @@ class JavaServer(ABC):
     def ports(self) -> dict[str, int]:
         """Free when first asked for, and the same from then on."""
         chosen = self.remembered(
-            "ports.json", lambda: msgspec.json.encode(_free_ports(self.port_names)).decode()
+            "ports.json", lambda: msgspec.json.encode(free_ports(self.port_names)).decode()
         )
         return msgspec.json.decode(chosen, type=dict[str, int])
 
@@ -141,7 +141,7 @@ class JavaServer(ABC):
             time.sleep(0.05)
 
 
-def _free_ports(names: Sequence[str]) -> dict[str, int]:
+def free_ports(names: Sequence[str]) -> dict[str, int]:
     with ExitStack() as held:
         return {
             name: held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for name in names

@@ -1,7 +1,7 @@
 """Connections to Kafka, what it holds, and its failures in words that name a remedy."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -10,6 +10,8 @@ from kafka.net.compat import KafkaNetClient
 from kafka.protocol.consumer import OffsetSpec
 
 from swaygraph.core.errors import InputError, SwaygraphError, UnavailableError
+from swaygraph.streaming.client import epoch_ends, try_addresses_in_turn
+from swaygraph.streaming.ledger import Position
 from swaygraph.streaming.options import KafkaOptions
 
 _LOGIN_ERRORS = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
@@ -25,6 +27,7 @@ class Topic(NamedTuple):
     name: str
     id: str | None
     ends: dict[int, int]  # of what transactions have committed
+    leaders: dict[int, int]
 
 
 class _Causes(logging.Handler):
@@ -50,6 +53,7 @@ def connected(client_class: Any, options: KafkaOptions, **settings: Any) -> Iter
 
     def network(**config: Any) -> KafkaNetClient:
         networks.append(KafkaNetClient(**config))
+        try_addresses_in_turn(networks[-1], config["bootstrap_timeout_ms"] / len(config["bootstrap_servers"]))
         return networks[-1]
 
     log.addHandler(causes)
@@ -84,12 +88,21 @@ class Cluster:
             )
         if problem is not errors.NoError:
             raise problem(name)
-        partitions = [partition["partition_index"] for partition in described["partitions"]]
+        leaders = {each["partition_index"]: each["leader_id"] for each in described["partitions"]}
         identity = described.get("topic_id")
-        return Topic(name, identity and str(identity), self._offsets(name, partitions, OffsetSpec.LATEST))
+        return Topic(
+            name, identity and str(identity), self._offsets(name, list(leaders), OffsetSpec.LATEST), leaders
+        )
 
     def starts(self, topic: Topic) -> dict[int, int]:
         return self._offsets(topic.name, list(topic.ends), OffsetSpec.EARLIEST)
+
+    def epoch_ends(self, topic: Topic, epochs: Mapping[int, int]) -> dict[int, Position]:
+        ends: dict[int, Position] = {}
+        for leader in {topic.leaders[number] for number in epochs}:
+            led = {number: epoch for number, epoch in epochs.items() if topic.leaders[number] == leader}
+            ends |= epoch_ends(self._admin, leader, topic.name, led)
+        return ends
 
     def _offsets(self, topic: str, partitions: list[int], which: OffsetSpec) -> dict[int, int]:
         asked = {TopicPartition(topic, partition): which for partition in partitions}
@@ -105,10 +118,11 @@ def open_cluster(options: KafkaOptions) -> Iterator[Cluster]:
 
 def _connection(options: KafkaOptions) -> dict[str, Any]:
     timeout_ms = int(options.kafka_timeout_seconds * 1000)
+    addresses = [server.strip() for server in options.kafka_bootstrap_servers.split(",")]
     return {
-        "bootstrap_servers": [server.strip() for server in options.kafka_bootstrap_servers.split(",")],
+        "bootstrap_servers": addresses,
         "client_id": "swaygraph",
-        "bootstrap_timeout_ms": timeout_ms // 2,
+        "bootstrap_timeout_ms": timeout_ms // 4 * max(len(addresses), 2),
         "request_timeout_ms": timeout_ms,
         "reconnect_backoff_max_ms": 1000,
         "security_protocol": options.protocol,

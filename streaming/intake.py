@@ -12,7 +12,7 @@ from swaygraph.streaming.batch import Batch, Written
 from swaygraph.streaming.broker import Cluster, Topic
 from swaygraph.streaming.clock import latest_of
 from swaygraph.streaming.events import EventReader
-from swaygraph.streaming.ledger import Ledger
+from swaygraph.streaming.ledger import Ledger, Position
 from swaygraph.streaming.membership import Member
 from swaygraph.streaming.options import IngestOptions
 from swaygraph.streaming.store import Store
@@ -59,7 +59,9 @@ class Intake:
         if not set(mine := member.partitions(self.topic.name)) <= self.topic.ends.keys():
             raise UnavailableError(f"The topic {self.topic.name!r} has new partitions.")
         starts = {number: self.ledger.partitions[number].offset for number in mine}
-        member.read_from(self.topic.name, starts)
+        member.read_from(
+            self.topic.name, {number: self.ledger.partitions[number].position for number in mine}
+        )
         member.report(self.topic.name, starts)
         self.batch = Batch(self.stream, self._reader, starts)
         self._moved = dict.fromkeys(starts, time.monotonic())
@@ -68,7 +70,7 @@ class Intake:
         started = time.monotonic()
         self._look_at_topic()  # after reading and before storing, so that a re-created topic is never stored
         reached = {number: member.position(self.topic.name, number) for number in self.batch.starts}
-        if reached == self.batch.starts:
+        if _offsets(reached) == self.batch.starts:
             self._table.commit(self._note_backlog)
         else:
             with _COMMITS.labels(self.stream).time():
@@ -77,18 +79,21 @@ class Intake:
         pause = min(2 * (time.monotonic() - started), _LONGEST_PAUSE_SECONDS)
         self.due_at = time.monotonic() + max(pause, _COMMIT_SECONDS[self.stream])
         _LAG.labels(self.stream).set(self.lag)
-        self._require_progress(reached)
+        self._require_progress(_offsets(reached))
 
     def _adopt_topic(self, ledger: Ledger) -> Edit | None:
         # Kafka is asked after the ledger was read, so that no stored offset can have passed the end.
         self.ledger, self.topic = ledger, self._cluster.topic(self.stream)
-        starts = self._cluster.starts(self.topic)
-        if gap := positions.find_gap(ledger, self.topic, starts):
+        starts, cuts = (
+            self._cluster.starts(self.topic),
+            positions.find_cuts(ledger, self.topic, self._cluster),
+        )
+        if gap := positions.find_gap(ledger, self.topic, starts, cuts):
             if not self._accept_gap:
                 raise positions.gap_error(gap)
             log.warning("going on past a gap", gap=gap)
         before = len(ledger.partitions), ledger.loading
-        positions.adopt(ledger, self.topic, starts)
+        positions.adopt(ledger, self.topic, starts, cuts)
         return Edit() if gap or before != (len(ledger.partitions), ledger.loading) else None
 
     def _look_at_topic(self) -> None:
@@ -115,7 +120,7 @@ class Intake:
         self._note_ends(ledger)
         return None if ledger.loading == known else Edit()
 
-    def _store_batch(self, member: Member, reached: dict[int, int]) -> None:
+    def _store_batch(self, member: Member, reached: dict[int, Position]) -> None:
         written: Written | None = None
 
         def decide(ledger: Ledger) -> Edit | None:
@@ -126,9 +131,9 @@ class Intake:
             if ledger.suppression > self._suppression.revision:
                 self._suppression, written = self._store.suppression(), None
             written = written or self.batch.write(self._store, ledger, self._suppression)
-            for number, offset in reached.items():
+            for number, position in reached.items():
                 partition = ledger.partitions[number]
-                partition.offset = offset
+                partition.offset, partition.epoch = position
                 partition.latest = latest_of([*partition.latest, *written.latest.get(number, ())])
             ledger.counts.add(written.counts)
             ledger.advance_clock()
@@ -138,9 +143,9 @@ class Intake:
             log.info("another consumer stored these offsets first", topic=self.stream)
             self.rewind(member)
             return
-        member.report(self.topic.name, reached)
-        self._moved |= {number: time.monotonic() for number, _ in reached.items() - self.batch.starts.items()}
-        self.batch = Batch(self.stream, self._reader, reached)
+        member.report(self.topic.name, offsets := _offsets(reached))
+        self._moved |= {number: time.monotonic() for number, _ in offsets.items() - self.batch.starts.items()}
+        self.batch = Batch(self.stream, self._reader, offsets)
         self._report(written)
 
     def _report(self, written: Written) -> None:
@@ -163,3 +168,7 @@ class Intake:
                     f"Partition {number} of {self.topic.name!r} has lag, but has stood at offset {offset} "
                     f"for {self._stall_seconds:.0f} s."
                 )
+
+
+def _offsets(reached: dict[int, Position]) -> dict[int, int]:
+    return {number: position.offset for number, position in reached.items()}

@@ -1,10 +1,18 @@
 """What a table has consumed. Each commit carries the whole ledger, so rows and offsets land together."""
 
 from datetime import date, datetime
+from typing import NamedTuple
 
 import msgspec
 
 from swaygraph.streaming.clock import confirmed
+
+NO_EPOCH = -1
+
+
+class Position(NamedTuple):
+    offset: int  # the next one to read
+    epoch: int  # of the leader that wrote what lies just before it
 
 
 class Partition(msgspec.Struct):
@@ -12,6 +20,11 @@ class Partition(msgspec.Struct):
     end: int = 0  # as last seen by any consumer
     due: int = 0  # what lies before this offset has waited long enough to be a backlog
     latest: list[datetime] = []
+    epoch: int = NO_EPOCH
+
+    @property
+    def position(self) -> Position:
+        return Position(self.offset, self.epoch)
 
 
 class Counts(msgspec.Struct):

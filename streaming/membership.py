@@ -8,8 +8,10 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 
 from swaygraph.core.errors import UnavailableError
+from swaygraph.streaming import client
 from swaygraph.streaming.broker import Topic, connected
 from swaygraph.streaming.events import Message
+from swaygraph.streaming.ledger import Position
 from swaygraph.streaming.options import KafkaOptions
 
 _POLL_MS = 100
@@ -65,22 +67,22 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             return self._consumer.poll(_REBALANCE_POLL_MS if self.rebalancing else _POLL_MS)  # type: ignore[no-any-return]
         except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
+            # Starting afresh names the gap, unless only messages that are not yet stored were lost.
             raise UnavailableError(f"Kafka no longer has the offset that was next: {error}.") from error
 
     def partitions(self, topic: str) -> list[int]:
         return sorted(key.partition for key in self._consumer.assignment() if key.topic == topic)
 
-    def read_from(self, topic: str, offsets: Mapping[int, int]) -> None:
-        for partition, offset in offsets.items():
-            self._consumer.seek(TopicPartition(topic, partition), offset)
+    def read_from(self, topic: str, positions: Mapping[int, Position]) -> None:
+        for partition, position in positions.items():
+            client.seek(self._consumer, TopicPartition(topic, partition), position)
             self._consumer.resume(TopicPartition(topic, partition))
 
-    def position(self, topic: str, partition: int) -> int:
+    def position(self, topic: str, partition: int) -> Position:
         """Past the last message that was polled, and past any gaps and transaction markers after it."""
-        offset: int | None = self._consumer.position(TopicPartition(topic, partition), timeout_ms=_POLL_MS)
-        if offset is None:
+        if (position := client.position(self._consumer, TopicPartition(topic, partition))) is None:
             raise UnavailableError(f"The consumer lost its place in {topic}, partition {partition}.")
-        return offset
+        return position
 
     def report(self, topic: str, offsets: Mapping[int, int]) -> None:
         """For the usual lag tools. Nothing of ours reads these offsets."""
@@ -94,8 +96,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 @contextmanager
 def joined(options: KafkaOptions, group: str) -> Iterator[Member]:
     session_ms = int(options.kafka_session_seconds * 1000)
-    with connected(
-        KafkaConsumer,
+    with _reading(
         options,
         group_id=group,
         session_timeout_ms=session_ms,
@@ -103,14 +104,20 @@ def joined(options: KafkaOptions, group: str) -> Iterator[Member]:
         fetch_max_wait_ms=_POLL_MS,
         fetch_min_bytes=2**16,  # a fetch costs as much as a hundred messages
         max_poll_records=10_000,
-        **_READING,
     ) as consumer:
         yield Member(consumer, options)
 
 
+@contextmanager
+def _reading(options: KafkaOptions, **settings: Any) -> Iterator[KafkaConsumer]:
+    with connected(KafkaConsumer, options, **_READING | settings) as consumer:
+        client.mend_fetcher(consumer)
+        yield consumer
+
+
 def sample(options: KafkaOptions, topic: Topic, starts: Mapping[int, int]) -> list[Message]:
     """Some of a topic's last messages, read outside any group."""
-    with connected(KafkaConsumer, options, **_READING) as consumer:
+    with _reading(options) as consumer:
         consumer.assign([TopicPartition(topic.name, number) for number in topic.ends])
         for number, end in topic.ends.items():
             consumer.seek(TopicPartition(topic.name, number), max(starts[number], end - _SAMPLED_OFFSETS))

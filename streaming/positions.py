@@ -1,11 +1,28 @@
 """Compares the offsets in the store with what Kafka holds."""
 
 from swaygraph.core.errors import InputError
-from swaygraph.streaming.broker import Topic
-from swaygraph.streaming.ledger import Ledger, Partition
+from swaygraph.streaming.broker import Cluster, Topic
+from swaygraph.streaming.ledger import NO_EPOCH, Ledger, Partition
 
 
-def find_gap(ledger: Ledger, topic: Topic, starts: dict[int, int]) -> str | None:
+def find_cuts(ledger: Ledger, topic: Topic, cluster: Cluster) -> dict[int, int]:
+    """The partitions that have lost offsets which the store has read, each with the first of those."""
+    if (ledger.topic, ledger.topic_id) != (topic.name, topic.id):
+        return {}
+    known = ledger.partitions
+    cuts = {number: end for number in known if (end := topic.ends.get(number, 0)) < known[number].offset}
+    # One that has grown again since is told by its leader's epochs.
+    epochs = {
+        number: known[number].epoch for number in topic.ends.keys() & known if known[number].epoch != NO_EPOCH
+    }
+    for number, last in cluster.epoch_ends(topic, epochs).items():
+        offset = known[number].offset
+        if last.epoch != epochs[number] or last.offset < offset:
+            cuts[number] = min(cuts.get(number, offset), offset if last.epoch == NO_EPOCH else last.offset)
+    return cuts
+
+
+def find_gap(ledger: Ledger, topic: Topic, starts: dict[int, int], cuts: dict[int, int]) -> str | None:
     """Why reading on from the stored offsets would lose or confuse messages, if it would."""
     if ledger.topic not in (None, topic.name):
         return (
@@ -16,9 +33,9 @@ def find_gap(ledger: Ledger, topic: Topic, starts: dict[int, int]) -> str | None
             f"The topic {topic.name!r} was re-created, or is on another cluster: its id was {ledger.topic_id}"
         )
     for number, partition in sorted(ledger.partitions.items()):
-        place, end = f"Partition {number} of {topic.name!r}", topic.ends.get(number, 0)
-        if partition.offset > end:
-            return f"{place} was truncated: it ends at offset {end}, and the store is at {partition.offset}"
+        place = f"Partition {number} of {topic.name!r}"
+        if number in cuts:
+            return f"{place} was truncated to offset {cuts[number]}, and the store is at {partition.offset}"
         if partition.offset < starts.get(number, 0):
             lost = f"{partition.offset} to {starts[number] - 1}"
             return f"{place} has a gap: Kafka's retention deleted the offsets {lost} before they were read"
@@ -31,15 +48,17 @@ def gap_error(gap: str) -> InputError:
     )
 
 
-def adopt(ledger: Ledger, topic: Topic, starts: dict[int, int]) -> None:
-    """Bring each offset within its partition. A new partition starts at its beginning."""
+def adopt(ledger: Ledger, topic: Topic, starts: dict[int, int], cuts: dict[int, int]) -> None:
+    """Bring each offset within its partition, or back to its cut. A new partition starts at its beginning."""
     if (ledger.topic, ledger.topic_id) != (topic.name, topic.id):
         times = sorted(time for partition in ledger.partitions.values() for time in partition.latest)
         ledger.topic, ledger.topic_id = topic.name, topic.id
         ledger.partitions = {0: Partition(starts[0], latest=times)}  # the stored events still set the clock
     for number, end in topic.ends.items():
         partition = ledger.partitions.setdefault(number, Partition(starts[number]))
-        partition.offset = min(max(partition.offset, starts[number]), end)
+        if number in cuts or partition.offset < starts[number]:
+            partition.offset = max(cuts.get(number, 0), starts[number])
+            partition.epoch = NO_EPOCH
         partition.end = partition.due = end
 
 

@@ -95,7 +95,7 @@ def _check_topic(cluster: Cluster, stream: str, ledger: Ledger, options: IngestO
     except InputError as error:
         return Check(name, False, str(error))
     starts = cluster.starts(topic)
-    if gap := positions.find_gap(ledger, topic, starts):
+    if gap := positions.find_gap(ledger, topic, starts, positions.find_cuts(ledger, topic, cluster)):
         return Check(name, False, str(positions.gap_error(gap)))
     if starts == topic.ends:
         return Check(name, True, f"The topic is empty. Produce {stream} to it, or try `swaygraph send`.")

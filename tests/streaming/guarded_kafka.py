@@ -26,6 +26,10 @@ class GuardedKafka(Kafka):
     def address(self, protocol):
         return f"{LOOPBACK}:{self.ports[protocol]}"
 
+    def segment(self, topic, partition):
+        """The file of a partition's first messages."""
+        return self.folder / "data" / f"{topic}-{partition}" / f"{0:020}.log"
+
     def settings(self):
         plain = super().settings()
         guarded = "".join(f",{protocol}://{self.address(protocol)}" for protocol in GUARDED)
@@ -37,6 +41,11 @@ class GuardedKafka(Kafka):
                 ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in ("PLAINTEXT", *GUARDED))]
             ),
             "group.min.session.timeout.ms": 1000,
+            "broker.session.timeout.ms": 4000,  # a killed broker must wait this long to come back
+            "broker.heartbeat.interval.ms": 250,
+            "log.cleaner.backoff.ms": 100,
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "allow.everyone.if.no.acl.found": "true",
             "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self.folder / "keystore.pem",

@@ -18,7 +18,7 @@ from swaygraph.settings import build, settings_of
 from swaygraph.streaming.ingest import ingest
 from swaygraph.streaming.monitor import Health
 from swaygraph.streaming.options import IngestOptions
-from swaygraph.streaming.status import topic_status
+from swaygraph.streaming.status import checks, topic_status
 from swaygraph.streaming.store import Store
 
 START = datetime(2021, 3, 1, tzinfo=UTC)
@@ -34,6 +34,10 @@ def login(user, days, **more):
 
 def trace(cascade, user, days):
     return {"cascade": cascade} | login(user, days)
+
+
+def failed_checks(options):
+    return " ".join(check.detail for check in checks(options) if not check.ok)
 
 
 def wait_until(condition, seconds=60):

@@ -1,7 +1,10 @@
 """Consumers, brokers and disks fail, and each message still counts once."""
 
+import os
 import random
+import select
 import signal
+import socket
 import sys
 import threading
 import time
@@ -13,13 +16,14 @@ import polars as pl
 import psutil
 import pytest
 
-from swaygraph.core.errors import UnavailableError
+from swaygraph.core.errors import InputError, UnavailableError
 from swaygraph.streaming.broker import open_cluster
 from swaygraph.streaming.intake import Intake
 from swaygraph.streaming.membership import Member, joined
 from swaygraph.streaming.send import send
 from swaygraph.streaming.table import Table
-from tests.streaming.rig import at, login, trace, wait_for_log, wait_until
+from tests.streaming.rig import at, failed_checks, login, trace, wait_for_log, wait_until
+from tests.streaming.stores import cascades
 
 
 @contextmanager
@@ -46,10 +50,10 @@ def steady_traffic(rig):
         producer.join()
     rig.ingest()
     store = rig.store()
-    cascades = store.traces(store.snapshot()).collect()["cascade"]
+    stored = cascades(store)
     assert rig.daily_logins() == {(user, at(0).date()): len(rounds) for user in users["user"]}
-    assert len(cascades) == cascades.n_unique() == 200 * len(rounds) > 0
-    assert rig.counts("logins") == rig.counts("traces") == (len(cascades), 0, 0)
+    assert len(stored) == len(set(stored)) == 200 * len(rounds) > 0
+    assert rig.counts("logins") == rig.counts("traces") == (len(stored), 0, 0)
 
 
 def wait_for_progress(rig):
@@ -106,7 +110,7 @@ def test_ingest_and_send_both_outlast_a_killed_broker(rough_rig, own_broker):
         with open_cluster(rig.options().kafka) as cluster:
             wait_until(lambda: any(cluster.topic("logins").ends.values()))
         own_broker.kill()
-        assert "cannot be reached" in wait_until(health.problems)["ingest"]
+        wait_until(lambda: "cannot be reached" in health.problems().get("ingest", ""))
         with pytest.raises(UnavailableError, match="KAFKA_BOOTSTRAP_SERVERS"):
             rig.ingest(kafka_timeout_seconds=1)
         assert rig.status(kafka_timeout_seconds=1)["lag"] is None
@@ -116,6 +120,43 @@ def test_ingest_and_send_both_outlast_a_killed_broker(rough_rig, own_broker):
         wait_until(lambda: rig.status()["lag"] == 0 and not health.problems())
     assert rig.counts() == (120_000, 0, 0)
     assert set(rig.daily_logins().values()) == {1200}
+
+
+def test_a_partition_that_loses_its_end_and_grows_past_it_is_a_gap(rough_rig, own_broker):
+    rig, gap = rough_rig, "Partition 1 .* truncated to offset 3, and the store is at 5.* --accept-gap"
+    segment = own_broker.segment(rig.topics["traces"], 1)
+    rig.produce("traces", [trace("kept", user, 0) for user in range(3)], partition=1)
+    flushed = segment.stat().st_size
+    rig.produce("traces", [trace("lost by Kafka", user, 0) for user in range(2)], partition=1)
+    with joined(rig.options(kafka_session_seconds=60).kafka, f"live-{rig.topics['traces']}") as member:
+        rig.ingest()
+        while not member.take_assignment():
+            member.poll()
+        member.read_from(
+            rig.topics["traces"], {1: rig.store().tables["traces"].refresh().partitions[1].position}
+        )
+        assert not any(member.poll() for _ in range(3))
+        own_broker.kill()
+        os.truncate(segment, flushed)
+        own_broker.start()
+        rig.produce("traces", [trace("new", user, 0) for user in range(4)], partition=1)
+        with pytest.raises(UnavailableError, match="no longer has the offset"):
+            wait_until(member.poll)
+    with pytest.raises(InputError, match=gap):
+        rig.ingest()
+    assert "truncated to offset 3" in failed_checks(rig.options())
+    rig.ingest(accept_gap=True)
+    rig.ingest()
+    assert Counter(cascades(rig.store())) == {"kept": 3, "lost by Kafka": 2, "new": 4}
+
+
+def test_a_silent_address_among_the_brokers_is_passed_over(rig):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        addresses = f"127.0.0.1:{silent.getsockname()[1]},{rig.bootstrap}"
+        options = rig.options(kafka_bootstrap_servers=addresses, kafka_timeout_seconds=2)
+        while not select.select([silent], [], [], 0)[0]:  # until the draw has put it first
+            with open_cluster(options.kafka) as cluster:
+                assert len(cluster.topic("logins").ends) == 4
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process's files.")

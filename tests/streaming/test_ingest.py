@@ -17,7 +17,7 @@ from swaygraph.streaming.clock import event_clock
 from swaygraph.streaming.rejected import list_rejected
 from swaygraph.streaming.send import send
 from swaygraph.streaming.status import checks, recent_users
-from tests.streaming.rig import at, login, trace, wait_until
+from tests.streaming.rig import at, failed_checks, login, trace, wait_until
 
 RECENT = [login(f"u{number}", 200 + number / 100) for number in range(40)]
 
@@ -26,10 +26,6 @@ def run(rig, *arguments, **settings):
     outcome = CliRunner().invoke(main, arguments, env=rig.environment(**settings), catch_exceptions=False)
     assert outcome.exit_code == 0, outcome.output
     return outcome.stdout
-
-
-def failed_checks(options):
-    return " ".join(check.detail for check in checks(options) if not check.ok)
 
 
 def test_a_backfill_of_years_is_kept_whole_and_none_of_it_is_late(rig):

@@ -1,11 +1,12 @@
 """Connections to Kafka, what it holds, and its failures in words that name a remedy."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.net.compat import KafkaNetClient
 from kafka.protocol.consumer import OffsetSpec
 
@@ -20,13 +21,15 @@ _SETTING_ERRORS = (
     errors.InvalidTopicError,
     errors.MessageSizeTooLargeError,
 )
+_POLICY = "cleanup.policy"
 _CLOSING: dict[str, dict[str, int]] = {"KafkaConsumer": {"timeout_ms": 2000}, "KafkaProducer": {"timeout": 2}}
 
 
 class Topic(NamedTuple):
     name: str
     id: str | None
-    ends: dict[int, int]  # of what transactions have committed
+    ends: dict[int, int]
+    readable: dict[int, int]  # the ends, or where the oldest open transaction begins
     leaders: dict[int, int]
 
 
@@ -90,12 +93,28 @@ class Cluster:
             raise problem(name)
         leaders = {each["partition_index"]: each["leader_id"] for each in described["partitions"]}
         identity = described.get("topic_id")
-        return Topic(
-            name, identity and str(identity), self._offsets(name, list(leaders), OffsetSpec.LATEST), leaders
-        )
+        # In this order, a message that comes between the two answers does not look like an open transaction.
+        written = self._offsets(name, leaders, OffsetSpec.LATEST, "read_uncommitted")
+        readable = self._offsets(name, leaders, OffsetSpec.LATEST)
+        ends = {number: max(end, readable[number]) for number, end in written.items()}
+        return Topic(name, identity and str(identity), ends, readable, leaders)
+
+    def lossless_topic(self, stream: str) -> Topic:
+        """The topic, unless it is compacted. Where we may not see its settings, Kafka lists none."""
+        topic = self.topic(stream)
+        asked = ConfigResource(ConfigResourceType.TOPIC, topic.name, [_POLICY])
+        settings = self._admin.describe_configs([asked], config_filter="all")["topic"][topic.name]
+        policy = settings.get(_POLICY, {}).get("value") or ""
+        if "compact" in policy and not self._options.accept_compaction:
+            raise InputError(
+                f"The topic {topic.name!r} has {_POLICY}={policy}, so Kafka keeps only the last message of "
+                f"each key. Set {_POLICY}=delete. Or, if each event has a key of its own, such as the "
+                "primary key of a row that is never changed, set accept_compaction."
+            )
+        return topic
 
     def starts(self, topic: Topic) -> dict[int, int]:
-        return self._offsets(topic.name, list(topic.ends), OffsetSpec.EARLIEST)
+        return self._offsets(topic.name, topic.ends, OffsetSpec.EARLIEST)
 
     def epoch_ends(self, topic: Topic, epochs: Mapping[int, int]) -> dict[int, Position]:
         ends: dict[int, Position] = {}
@@ -104,9 +123,11 @@ class Cluster:
             ends |= epoch_ends(self._admin, leader, topic.name, led)
         return ends
 
-    def _offsets(self, topic: str, partitions: list[int], which: OffsetSpec) -> dict[int, int]:
+    def _offsets(
+        self, topic: str, partitions: Iterable[int], which: OffsetSpec, isolation: str = "read_committed"
+    ) -> dict[int, int]:
         asked = {TopicPartition(topic, partition): which for partition in partitions}
-        found = self._admin.list_partition_offsets(asked, isolation_level="read_committed")
+        found = self._admin.list_partition_offsets(asked, isolation_level=isolation)
         return {key.partition: answer.offset for key, answer in sorted(found.items())}
 
 

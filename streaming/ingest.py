@@ -5,7 +5,7 @@ import time
 
 import structlog
 
-from swaygraph.core.errors import UnavailableError
+from swaygraph.core.errors import SwaygraphError, UnavailableError
 from swaygraph.streaming.broker import open_cluster
 from swaygraph.streaming.garbage import collector_paused
 from swaygraph.streaming.intake import Intake
@@ -31,8 +31,8 @@ def ingest(
 ) -> None:
     """Consume until `stop` is set, waiting out any outage.
 
-    With `until_idle`, return once no partition has lag. An outage then is an error if it is there at the
-    start, or lasts for a minute.
+    With `until_idle`, return once the store has all that the topics held at the start, and no backlog.
+    An outage then is an error if it is there at the start, or lasts for a minute. So is a lasting block.
     """
     _Consumer(options, until_idle, stop or threading.Event(), health or Health()).run()
 
@@ -108,18 +108,34 @@ class _Consumer:
 
     def _keep_house(self, store: Store) -> None:
         self._last_well, self._last_problem = time.monotonic(), None
-        self._health.ok("ingest")
+        self._report_health()
         ledgers = [intake.ledger for intake in self._intakes.values()]
         if time.time() - max(ledger.tidied for ledger in ledgers) > _TIDY_AFTER_SECONDS:
             store.tidy()
-        if (
-            any(ledger.loading for ledger in ledgers)
-            and self._last_well - self._last_logged > _PROGRESS_SECONDS
-        ):
-            self._log_progress("reading a backlog")
+        if self._last_well - self._last_logged > _PROGRESS_SECONDS:
+            if any(ledger.loading for ledger in ledgers):
+                self._log_progress("reading a backlog")
+            elif self._until_idle and any(ledger.blocks for ledger in ledgers):
+                self._log_progress("waiting for a producer's open transaction")
+
+    def _report_health(self) -> None:
+        if (block := self._lasting_block()) is None:
+            self._health.ok("ingest")
+            return
+        if "ingest" not in self._health.problems():
+            log.warning("a partition is blocked", why=block)
+        self._health.fail("ingest", block)
+
+    def _lasting_block(self) -> str | None:
+        return next(filter(None, (intake.lasting_block for intake in self._intakes.values())), None)
 
     def _finished(self) -> bool:
-        return self._until_idle and not any(intake.lag for intake in self._intakes.values())
+        intakes = self._intakes.values()
+        if not (self._until_idle and all(intake.only_waiting for intake in intakes)):
+            return False
+        if block := self._lasting_block():
+            raise SwaygraphError(block)
+        return all(intake.caught_up for intake in intakes)
 
     def _log_progress(self, event: str) -> None:
         self._last_logged = time.monotonic()

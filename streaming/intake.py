@@ -41,17 +41,35 @@ class Intake:
         self._reader = EventReader(stream, options.fields, options.window.time_zone)
         self._suppression = store.suppression()
         self._stall_seconds = _STALL_SESSIONS * options.kafka.kafka_session_seconds
-        self._moved: dict[int, float] = {}
+        self._transaction_seconds = options.kafka.kafka_transaction_seconds
+        self._moved: dict[int, float] = {}  # when, in the member's spare seconds
         self._warned = float("-inf")
         self.batch = Batch(stream, self._reader, {})
         self._accept_gap = options.accept_gap
         self._table.commit(self._adopt_topic)
-        self._seen = deque([(float("-inf"), self.topic.ends)])  # what waits at the start is a backlog
+        self._first_ends = self.topic.ends
+        self._seen = deque([(float("-inf"), self.topic.readable)])  # what waits at the start is a backlog
         self.due_at = time.monotonic() + _COMMIT_SECONDS[stream]
 
     @property
     def lag(self) -> int:
         return positions.lag(self.ledger, self.topic, {})
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether the store has all that was there at the start, and no backlog has formed since."""
+        return self._has_reached(self._first_ends)
+
+    @property
+    def only_waiting(self) -> bool:
+        """Whether it is caught up but for open transactions."""
+        return self._has_reached(
+            {number: min(end, self.topic.readable[number]) for number, end in self._first_ends.items()}
+        )
+
+    @property
+    def lasting_block(self) -> str | None:
+        return positions.find_block(self.ledger, self.topic, self._transaction_seconds)
 
     def rewind(self, member: Member) -> None:
         """Drop what was read, and read this member's partitions from where the store stands."""
@@ -64,7 +82,7 @@ class Intake:
         )
         member.report(self.topic.name, starts)
         self.batch = Batch(self.stream, self._reader, starts)
-        self._moved = dict.fromkeys(starts, time.monotonic())
+        self._moved = dict.fromkeys(starts, member.spare_seconds)
 
     def commit(self, member: Member) -> None:
         started = time.monotonic()
@@ -79,11 +97,17 @@ class Intake:
         pause = min(2 * (time.monotonic() - started), _LONGEST_PAUSE_SECONDS)
         self.due_at = time.monotonic() + max(pause, _COMMIT_SECONDS[self.stream])
         _LAG.labels(self.stream).set(self.lag)
-        self._require_progress(_offsets(reached))
+        self._require_progress(_offsets(reached), member.spare_seconds)
+
+    def _has_reached(self, ends: dict[int, int]) -> bool:
+        partitions = self.ledger.partitions
+        return not self.ledger.loading and all(
+            partitions[number].offset >= end for number, end in ends.items()
+        )
 
     def _adopt_topic(self, ledger: Ledger) -> Edit | None:
         # Kafka is asked after the ledger was read, so that no stored offset can have passed the end.
-        self.ledger, self.topic = ledger, self._cluster.topic(self.stream)
+        self.ledger, self.topic = ledger, self._cluster.lossless_topic(self.stream)
         starts, cuts = (
             self._cluster.starts(self.topic),
             positions.find_cuts(ledger, self.topic, self._cluster),
@@ -101,7 +125,7 @@ class Intake:
         if (topic.id, topic.ends.keys()) != (self.topic.id, self.topic.ends.keys()):
             raise UnavailableError(f"The topic {topic.name!r} was re-created, or has new partitions.")
         self.topic = topic
-        self._seen.append((now, topic.ends))
+        self._seen.append((now, topic.readable))
         while now - self._seen[1][0] > _BACKLOG_AFTER_SECONDS:
             self._seen.popleft()
 
@@ -112,13 +136,14 @@ class Intake:
         for number, end in self.topic.ends.items():
             partition = ledger.partitions[number]
             partition.end, partition.due = max(partition.end, end), max(partition.due, due[number])
+        positions.note_blocks(ledger, self.topic)
         self.ledger = ledger
 
     def _note_backlog(self, ledger: Ledger) -> Edit | None:
-        """With nothing read, only the news of a backlog elsewhere is worth a commit."""
-        known = ledger.loading
+        """With nothing read, only the news of a backlog elsewhere or of a transaction is worth a commit."""
+        known = ledger.loading, ledger.blocks
         self._note_ends(ledger)
-        return None if ledger.loading == known else Edit()
+        return None if (ledger.loading, ledger.blocks) == known else Edit()
 
     def _store_batch(self, member: Member, reached: dict[int, Position]) -> None:
         written: Written | None = None
@@ -144,7 +169,9 @@ class Intake:
             self.rewind(member)
             return
         member.report(self.topic.name, offsets := _offsets(reached))
-        self._moved |= {number: time.monotonic() for number, _ in offsets.items() - self.batch.starts.items()}
+        self._moved |= {
+            number: member.spare_seconds for number, _ in offsets.items() - self.batch.starts.items()
+        }
         self.batch = Batch(self.stream, self._reader, offsets)
         self._report(written)
 
@@ -158,10 +185,9 @@ class Intake:
                 "set messages aside: `swaygraph rejected` says why", topic=self.stream, messages=unreadable
             )
 
-    def _require_progress(self, reached: dict[int, int]) -> None:
-        now = time.monotonic()
+    def _require_progress(self, reached: dict[int, int], now: float) -> None:
         for number, offset in reached.items():
-            if offset >= self.topic.ends[number]:
+            if offset >= self.topic.readable[number]:
                 self._moved[number] = now
             elif now - self._moved[number] > self._stall_seconds:
                 raise UnavailableError(

@@ -15,12 +15,20 @@ class Position(NamedTuple):
     epoch: int  # of the leader that wrote what lies just before it
 
 
+class Block(NamedTuple):
+    """An open transaction, which keeps all from its offset on from being read."""
+
+    offset: int
+    since: float  # wall time
+
+
 class Partition(msgspec.Struct):
     offset: int  # the next one to read
-    end: int = 0  # as last seen by any consumer
+    end: int = 0  # as last seen by any consumer, with open transactions
     due: int = 0  # what lies before this offset has waited long enough to be a backlog
     latest: list[datetime] = []
     epoch: int = NO_EPOCH
+    block: Block | None = None
 
     @property
     def position(self) -> Position:
@@ -57,6 +65,10 @@ class Ledger(msgspec.Struct):
     @property
     def loading(self) -> bool:
         return any(partition.offset < partition.due for partition in self.partitions.values())
+
+    @property
+    def blocks(self) -> dict[int, Block]:
+        return {number: partition.block for number, partition in self.partitions.items() if partition.block}
 
     def advance_clock(self) -> None:
         """Go to the clock of all events, but not past that of a partition that still has lag."""

@@ -15,6 +15,7 @@ from swaygraph.streaming.ledger import Position
 from swaygraph.streaming.options import KafkaOptions
 
 _POLL_MS = 100
+_POLL_RECORDS = 10_000
 _REBALANCE_POLL_MS = 250
 _SESSIONS_TO_REBALANCE = 4
 _SAMPLED_OFFSETS = 20
@@ -36,6 +37,9 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._patience_seconds = _SESSIONS_TO_REBALANCE * options.kafka_session_seconds
         self._rebalancing_since: float | None = time.monotonic()
         self._assigned = False
+        self._polled_at, self._was_full = time.monotonic(), False
+        self.spare_seconds = 0.0
+        """Time in which polls had room for more. The client drains a backlog one partition after another."""
         consumer.subscribe(list(options.topics.values()), listener=self)
         consumer.topics()  # a join without the topics' metadata is followed at once by another
 
@@ -65,10 +69,17 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 f"The consumer group has been rebalancing for {self._patience_seconds:.0f} s."
             )
         try:
-            return self._consumer.poll(_REBALANCE_POLL_MS if self.rebalancing else _POLL_MS)  # type: ignore[no-any-return]
+            polled: Mapping[TopicPartition, list[Message]] = self._consumer.poll(
+                _REBALANCE_POLL_MS if self.rebalancing else _POLL_MS
+            )
         except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
             # Starting afresh names the gap, unless only messages that are not yet stored were lost.
             raise UnavailableError(f"Kafka no longer has the offset that was next: {error}.") from error
+        now, full = time.monotonic(), sum(map(len, polled.values())) == _POLL_RECORDS
+        if not (full or self._was_full):
+            self.spare_seconds += now - self._polled_at
+        self._polled_at, self._was_full = now, full
+        return polled
 
     def partitions(self, topic: str) -> list[int]:
         return sorted(key.partition for key in self._consumer.assignment() if key.topic == topic)
@@ -103,7 +114,7 @@ def joined(options: KafkaOptions, group: str) -> Iterator[Member]:
         heartbeat_interval_ms=session_ms // 10,
         fetch_max_wait_ms=_POLL_MS,
         fetch_min_bytes=2**16,  # a fetch costs as much as a hundred messages
-        max_poll_records=10_000,
+        max_poll_records=_POLL_RECORDS,
     ) as consumer:
         yield Member(consumer, options)
 
@@ -119,6 +130,6 @@ def sample(options: KafkaOptions, topic: Topic, starts: Mapping[int, int]) -> li
     """Some of a topic's last messages, read outside any group."""
     with _reading(options) as consumer:
         consumer.assign([TopicPartition(topic.name, number) for number in topic.ends])
-        for number, end in topic.ends.items():
+        for number, end in topic.readable.items():
             consumer.seek(TopicPartition(topic.name, number), max(starts[number], end - _SAMPLED_OFFSETS))
         return [message for messages in consumer.poll(_SAMPLE_MS).values() for message in messages]

@@ -38,12 +38,17 @@ class KafkaOptions:
         10.0
     )
     kafka_timeout_seconds: Annotated[float, "How long to wait for a broker's answer."] = 10.0
+    kafka_transaction_seconds: Annotated[
+        float, "A producer's transaction that is open for longer is a fault."
+    ] = 300.0
     logins_topic: Annotated[str, "The topic of log-ins. Empty if there is none."] = "logins"
     traces_topic: Annotated[str, "The topic of cascade traces. Empty if there is none."] = "traces"
+    accept_compaction: Annotated[bool, "Use compacted topics, since each event has a key of its own."] = False
 
     def __post_init__(self) -> None:
         require_between("kafka_session_seconds", self.kafka_session_seconds, 1, 300)
         require_between("kafka_timeout_seconds", self.kafka_timeout_seconds, 1, 300)
+        require_between("kafka_transaction_seconds", self.kafka_transaction_seconds, 1, 86_400)
         if self.logins_topic == self.traces_topic:
             raise InputError(f"Both topics are set to {self.logins_topic!r}. Give each its own name.")
         for file in filter(None, (self.kafka_ca_file, self.kafka_cert_file, self.kafka_key_file)):

@@ -1,12 +1,14 @@
 """Compares the offsets in the store with what Kafka holds."""
 
+import time
+
 from swaygraph.core.errors import InputError
 from swaygraph.streaming.broker import Cluster, Topic
-from swaygraph.streaming.ledger import NO_EPOCH, Ledger, Partition
+from swaygraph.streaming.ledger import NO_EPOCH, Block, Ledger, Partition
 
 
 def find_cuts(ledger: Ledger, topic: Topic, cluster: Cluster) -> dict[int, int]:
-    """The partitions that have lost offsets which the store has read, each with the first of those."""
+    """The partitions that have lost offsets which the store has read, each with where to read on."""
     if (ledger.topic, ledger.topic_id) != (topic.name, topic.id):
         return {}
     known = ledger.partitions
@@ -35,7 +37,8 @@ def find_gap(ledger: Ledger, topic: Topic, starts: dict[int, int], cuts: dict[in
     for number, partition in sorted(ledger.partitions.items()):
         place = f"Partition {number} of {topic.name!r}"
         if number in cuts:
-            return f"{place} was truncated to offset {cuts[number]}, and the store is at {partition.offset}"
+            cut = f"to offset {cuts[number]}" if cuts[number] < partition.offset else "at an unknown offset"
+            return f"{place} was truncated {cut}, and the store is at {partition.offset}"
         if partition.offset < starts.get(number, 0):
             lost = f"{partition.offset} to {starts[number] - 1}"
             return f"{place} has a gap: Kafka's retention deleted the offsets {lost} before they were read"
@@ -59,7 +62,31 @@ def adopt(ledger: Ledger, topic: Topic, starts: dict[int, int], cuts: dict[int, 
         if number in cuts or partition.offset < starts[number]:
             partition.offset = max(cuts.get(number, 0), starts[number])
             partition.epoch = NO_EPOCH
-        partition.end = partition.due = end
+        partition.end, partition.due = end, topic.readable[number]
+
+
+def note_blocks(ledger: Ledger, topic: Topic) -> None:
+    """Kafka tells a reader no transaction's age, so the ledger keeps when each was first seen."""
+    for number, readable in topic.readable.items():
+        partition = ledger.partitions[number]
+        if readable == topic.ends[number]:
+            partition.block = None
+        elif partition.block is None or partition.block.offset != readable:
+            partition.block = Block(readable, time.time())
+
+
+def find_block(ledger: Ledger, topic: Topic, longest_seconds: float) -> str | None:
+    """The first transaction that has been open for too long, and its remedy."""
+    for number, (offset, since) in sorted(ledger.blocks.items()):
+        still_open = topic.readable.get(number) == offset < topic.ends[number]
+        if still_open and (seconds := time.time() - since) > longest_seconds:
+            return (
+                f"Partition {number} of {topic.name!r} has been blocked at offset {offset} for "
+                f"{seconds:.0f} s by an open transaction, which holds the clock back. Make its producer end "
+                "it, or abort it with kafka-transactions.sh. If yours take this long, raise "
+                "kafka_transaction_seconds."
+            )
+    return None
 
 
 def lag(ledger: Ledger, topic: Topic, starts: dict[int, int]) -> int:

@@ -27,12 +27,12 @@ def resend_rejected(options: IngestOptions, store: Store, rejected: pl.DataFrame
     sendable = rejected.drop_nulls("message")
     for (stream,), rows in sendable.partition_by("topic", as_dict=True).items():
         with open_cluster(options.kafka) as cluster:
-            topic = cluster.topic(stream)
+            topic = cluster.lossless_topic(stream)
         with open_producer(options.kafka) as producer:
             values = rows.select(
                 pl.col("message").cast(pl.Binary), None, pl.col("partition") % len(topic.ends)
             )
-            deliver(producer, topic.name, values.iter_rows())
+            deliver(producer, options.kafka, topic.name, values.iter_rows())
         sent = rows.select(pl.struct(_IDENTITY)).to_series()
         upkeep.delete(store.tables[stream], REJECTED, pl.struct(_IDENTITY).is_in(sent.implode()))
     return sendable.height

@@ -1,5 +1,6 @@
 """Publishes events to the topics."""
 
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -31,7 +32,7 @@ def send(
     """
     given = {stream: rows for stream, rows in (("logins", logins), ("traces", traces)) if rows is not None}
     with open_cluster(options.kafka) as cluster:
-        topics = {stream: cluster.topic(stream) for stream in given}
+        topics = {stream: cluster.lossless_topic(stream) for stream in given}
     for stream, rows in given.items():
         ordered, sent = rows.sort("step" if _has_steps(rows) else "time", maintain_order=True), 0
         try:
@@ -67,9 +68,14 @@ def open_producer(options: KafkaOptions) -> Iterator[KafkaProducer]:
 
 
 def deliver(
-    producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes | None, int | None]]
+    producer: KafkaProducer,
+    options: KafkaOptions,
+    topic: str,
+    messages: Iterable[tuple[bytes, bytes | None, int | None]],
 ) -> None:
     """Send each value, with its key, to its partition, and raise if Kafka refuses any."""
+    if options.accept_compaction:  # which spares only a message with a key of its own
+        messages = ((value, uuid.uuid4().hex.encode(), partition) for value, _, partition in messages)
     with collector_paused():
         answers = [
             producer.send(topic, value, key, partition=partition) for value, key, partition in messages
@@ -87,7 +93,8 @@ def _send_in_chunks(options: SendOptions, stream: str, topic: Topic, rows: pl.Da
             chunk = rows.slice(start, _CHUNK)
             keys = chunk[_KEYS[stream]].cast(pl.String).cast(pl.Binary)
             values = _as_json(chunk, options.fields.paths(stream))
-            deliver(producer, topic.name, zip(values, keys, _partitions(keys, len(topic.ends)), strict=True))
+            partitions = _partitions(keys, len(topic.ends))
+            deliver(producer, options.kafka, topic.name, zip(values, keys, partitions, strict=True))
             yield start + chunk.height
 
 

@@ -91,16 +91,20 @@ def _in_window(store: Store, stream: str, clock: datetime | None) -> int:
 def _check_topic(cluster: Cluster, stream: str, ledger: Ledger, options: IngestOptions) -> Check:
     name = f"topic {options.kafka.topics[stream]}"
     try:
-        topic = cluster.topic(stream)
+        topic = cluster.lossless_topic(stream)
     except InputError as error:
         return Check(name, False, str(error))
     starts = cluster.starts(topic)
     if gap := positions.find_gap(ledger, topic, starts, positions.find_cuts(ledger, topic, cluster)):
         return Check(name, False, str(positions.gap_error(gap)))
+    if block := positions.find_block(ledger, topic, options.kafka.kafka_transaction_seconds):
+        return Check(name, False, block)
     if starts == topic.ends:
         return Check(name, True, f"The topic is empty. Produce {stream} to it, or try `swaygraph send`.")
     events, rejections = _read_sample(cluster, stream, options)
     detail = f"{len(topic.ends)} partitions, lag {positions.lag(ledger, topic, starts):,}."
+    if waiting := sum(topic.ends.values()) - sum(topic.readable.values()):
+        detail += f" Of that, {waiting:,} is behind open transactions."
     if rejections:
         detail += f" {len(rejections)} of {len(events) + len(rejections)} recent messages are no events."
         detail += (
@@ -114,5 +118,5 @@ def _read_sample(
 ) -> tuple[pl.DataFrame, list[Rejection]]:
     topic, reader = cluster.topic(stream), EventReader(stream, options.fields, options.window.time_zone)
     starts = cluster.starts(topic)
-    messages = [] if starts == topic.ends else sample(options.kafka, topic, starts)
+    messages = [] if starts == topic.readable else sample(options.kafka, topic, starts)
     return reader.read(messages, datetime.now(UTC))

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 from kafka import KafkaAdminClient, KafkaProducer
+from kafka.admin import ConfigResource, ConfigResourceType
 
 from swaygraph.servers.local import create_topics
 from swaygraph.settings import build, settings_of
@@ -86,6 +87,29 @@ class Rig:
             ]
             producer.flush()
         assert all(answer.succeeded() for answer in answers)
+
+    def configure(self, stream, configs):
+        resource = ConfigResource(ConfigResourceType.TOPIC, self.topics[stream], configs)
+        with self.admin() as admin:
+            admin.alter_configs([resource])
+            wait_until(
+                lambda: configs.keys() <= admin.describe_configs([resource])["topic"][resource.name].keys()
+            )
+
+    @contextmanager
+    def transactional(self, stream, name=""):
+        """A producer, and a function that sends an event to a partition in its open transaction."""
+        with KafkaProducer(
+            bootstrap_servers=self.bootstrap, transactional_id=self.topics[stream] + name
+        ) as producer:
+            producer.init_transactions()
+
+            def send(event, partition):
+                producer.send(
+                    self.topics[stream], json.dumps(event).encode(), b"key", partition=partition
+                ).get()
+
+            yield producer, send
 
     def ingest(self, **settings):
         ingest(self.options(**settings), until_idle=True)

@@ -15,8 +15,10 @@ from contextlib import contextmanager
 import polars as pl
 import psutil
 import pytest
+from structlog.testing import capture_logs
 
 from swaygraph.core.errors import InputError, UnavailableError
+from swaygraph.streaming.batch import Batch
 from swaygraph.streaming.broker import open_cluster
 from swaygraph.streaming.intake import Intake
 from swaygraph.streaming.membership import Member, joined
@@ -224,6 +226,23 @@ def test_a_commit_that_outlasts_the_group_timeout_while_another_joins(rough_rig,
         wait_until(lambda: not delays)
         with rig.running():
             wait_for_progress(rig)
+
+
+def test_a_partition_that_waits_its_turn_in_a_backlog_is_no_stall(rough_rig, monkeypatch):
+    rig, add = rough_rig, Batch.add
+
+    def add_slowly(batch, partition, messages):
+        time.sleep(0.1)
+        add(batch, partition, messages)
+
+    monkeypatch.setattr(Batch, "add", add_slowly)
+    monkeypatch.setattr("swaygraph.streaming.membership._POLL_RECORDS", 1)
+    monkeypatch.setattr("swaygraph.streaming.intake._STALL_SESSIONS", 0.5)
+    rig.produce("traces", [trace("c", user, 0) for user in range(28)])
+    with capture_logs() as logs:
+        rig.ingest()
+    assert [line for line in logs if "stood at offset" in line.get("why", "")] == []
+    assert rig.counts("traces") == (28, 0, 0)
 
 
 def test_a_silent_partition_fails_the_health_check_and_heals(rough_rig, monkeypatch):

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from kafka import KafkaProducer, TopicPartition
+from kafka import TopicPartition
 
 from swaygraph.cli.main import main
 from swaygraph.core.errors import InputError
@@ -139,11 +139,10 @@ def test_every_codec_is_read(rig, codec):
 
 def test_aborted_transactions_and_a_last_marker_still_end_in_idle(rough_rig):
     rig = rough_rig
-    with KafkaProducer(bootstrap_servers=rig.bootstrap, transactional_id=rig.topics["logins"]) as producer:
-        producer.init_transactions()
+    with rig.transactional("logins") as (producer, send_to):
         for user, end in (("kept", producer.commit_transaction), ("aborted", producer.abort_transaction)) * 2:
             producer.begin_transaction()
-            producer.send(rig.topics["logins"], json.dumps(login(user, 0)).encode(), partition=0).get()
+            send_to(login(user, 0), 0)
             end()
     wait_until(lambda: rig.status()["lag"] == 8)
     rig.ingest()

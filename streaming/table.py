@@ -197,7 +197,7 @@ class Table:
                 delta.update_incremental()
                 if delta.version() == read:
                     raise  # no other writer came first, so trying again would not help
-                # A request that is retried after it has landed is refused too.
+                # The retry of a request that has landed is refused too, and Delta Lake may not notice.
                 landed = (commit.get(_COMMIT_ID) for commit in delta.history(delta.version() - read))
                 if identity not in landed:
                     return False

@@ -128,6 +128,7 @@ def test_a_partition_that_loses_its_end_and_grows_past_it_is_a_gap(rough_rig, ow
     rig, gap = rough_rig, "Partition 1 .* truncated to offset 3, and the store is at 5.* --accept-gap"
     segment = own_broker.segment(rig.topics["traces"], 1)
     rig.produce("traces", [trace("kept", user, 0) for user in range(3)], partition=1)
+    rig.produce("traces", [trace("untouched", "a", 0)], partition=0)
     flushed = segment.stat().st_size
     rig.produce("traces", [trace("lost by Kafka", user, 0) for user in range(2)], partition=1)
     with joined(rig.options(kafka_session_seconds=60).kafka, f"live-{rig.topics['traces']}") as member:
@@ -149,7 +150,7 @@ def test_a_partition_that_loses_its_end_and_grows_past_it_is_a_gap(rough_rig, ow
     assert "truncated to offset 3" in failed_checks(rig.options())
     rig.ingest(accept_gap=True)
     rig.ingest()
-    assert Counter(cascades(rig.store())) == {"kept": 3, "lost by Kafka": 2, "new": 4}
+    assert Counter(cascades(rig.store())) == {"untouched": 1, "kept": 3, "lost by Kafka": 2, "new": 4}
 
 
 def test_a_silent_address_among_the_brokers_is_passed_over(rig):

@@ -94,10 +94,13 @@ def test_nothing_rests_on_a_commit_whose_writer_died_before_flushing_it(device, 
     device.dies_at = "_delta_log/*.json"
     with pytest.raises(Killed):
         append(store, "a")
+    start = len(device.cuts)
     {"commits": lambda: append(other, "b"), "reads": other.snapshot, "tidies": other.tidy}[then]()
-    cut = device.cut(keeps_new_names=True)
+    device.cut(keeps_new_names=True)
     device.switch_off()
-    assert reopened(cut) == ("ab" if then == "commits" else "a")
+    kept = [reopened(cut) for cut in device.cuts[start:]]
+    assert kept == sorted(kept)
+    assert kept[-1] == ("ab" if then == "commits" else "a")
 
 
 @pytest.fixture

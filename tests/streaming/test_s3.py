@@ -108,8 +108,8 @@ def test_rival_consumers_expiry_and_erasure_on_s3(s3_rig):
 
 @pytest.fixture
 def answers_to_lose(s3_rig, monkeypatch):
-    """For each status put in this list, one commit reaches the server and gets that status as its answer."""
-    statuses, target = [], os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
+    """For each method and status in this list, a request for a commit is served, but answered so."""
+    faults, target = [], os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
 
     class Relay(BaseHTTPRequestHandler):
         disable_nagle_algorithm = True
@@ -120,8 +120,8 @@ def answers_to_lose(s3_rig, monkeypatch):
                 server.request(self.command, self.path, body, self.headers)
                 answer = server.getresponse()
                 content = answer.read()
-            lose = statuses and self.command == "PUT" and self.path.endswith(".json")
-            self.send_response_only(statuses.pop() if lose else answer.status)
+            lose = faults and self.command == faults[0][0] and self.path.endswith(".json")
+            self.send_response_only(faults.pop(0)[1] if lose else answer.status)
             for name, value in answer.getheaders():
                 if name != "Transfer-Encoding":
                     self.send_header(name, value)
@@ -134,7 +134,7 @@ def answers_to_lose(s3_rig, monkeypatch):
     with ThreadingHTTPServer((LOOPBACK, 0), Relay) as relay:
         threading.Thread(target=relay.serve_forever, args=[0.05]).start()
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{LOOPBACK}:{relay.server_port}")
-        yield statuses
+        yield faults
         relay.shutdown()
 
 
@@ -143,9 +143,10 @@ def test_a_commit_that_lands_but_is_answered_with_an_error_counts_once(s3_rig, a
     notes = Notes(store.table("passes", {"pass": NOTE}))
     notes.replace({"pass": pl.DataFrame({"json": ["1"]})})
     append(store, "a")
-    answers_to_lose.append(500)
+    faults = [("PUT", 500), ("GET", 404)]  # the retry gets 412, and Delta Lake's look at the commit fails
+    answers_to_lose += faults
     notes.replace({"pass": pl.DataFrame({"json": ["2"]})})
-    answers_to_lose.append(503)
+    answers_to_lose += faults
     append(store, "b")
     notes.table.refresh()
     assert (answers_to_lose, notes.note("pass", int)) == ([], 2)

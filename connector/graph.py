@@ -1,5 +1,6 @@
 """Reads the owner's users and friendships."""
 
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -67,10 +68,10 @@ class Graph:
 
     def traits(self) -> pl.DataFrame:
         """`user`, and a column for each of the owner's scalar properties."""
-        found = Scan(ALL_USERS, _TRAITS, _traits).read(self.database)
         ours = [self.options.prefix + name for name in claimed_properties(self.database)]
-        kept = [column for column in found if column.name not in {self.options.key, *ours} - {"user"}]
-        return pl.DataFrame(kept).drop_nulls("user").unique("user", keep="first", maintain_order=True)
+        convert = partial(_traits, left_out={"user", self.options.key, *ours})
+        found = Scan(ALL_USERS, _TRAITS, convert).read(self.database)
+        return found.drop_nulls("user").unique("user", keep="first", maintain_order=True)
 
     def fingerprint(self) -> Fingerprint:
         """Neo4j's own counts, so one addition and one removal between two calls go unseen."""
@@ -98,8 +99,8 @@ def _pairs(page: Columns, targets: list[Any]) -> pl.DataFrame:
     return pl.DataFrame({"source": sources, "target": as_ids(targets)})
 
 
-def _traits(page: Columns) -> pl.DataFrame:
-    names = sorted(set(chain.from_iterable(page["traits"])) - {"user"})
+def _traits(page: Columns, left_out: set[str]) -> pl.DataFrame:
+    names = sorted(set(chain.from_iterable(page["traits"])) - left_out)
     columns = [
         pl.Series(name, [_scalar(row.get(name)) for row in page["traits"]], strict=False) for name in names
     ]

@@ -3,12 +3,12 @@
 Each function takes a matrix whose row u holds the links into user u, as a Network stores them.
 """
 
+import heapq
 import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from swaygraph.core.arrays import Floats, Ints
 from swaygraph.core.executors import SERIAL, Executor
@@ -52,10 +52,9 @@ def page_rank(weights: sparse.csr_array, tolerance: float = 1e-10) -> Floats:
     """
     totals = weights.sum(axis=1)
     shares = np.divide(DAMPING, totals, out=np.zeros_like(totals), where=totals > 0)
-    scores = added = np.full(len(totals), 1 - DAMPING)
-    while added.sum() > tolerance * len(totals):
-        added = weights.T @ (shares * added)
-        scores = scores + added
+    scores, before = np.ones(len(totals)), np.zeros(len(totals))
+    while np.abs(scores - before).sum() > tolerance * len(totals):
+        scores, before = 1 - DAMPING + weights.T @ (shares * scores), scores
     return scores
 
 
@@ -96,29 +95,29 @@ def communities(weights: sparse.csr_array, seed: int) -> Ints:
 def _sum_paths(batch: tuple[sparse.csr_array, Ints]) -> _PathSums:
     lengths, pivots = batch
     sums = _PathSums(*np.zeros((3, lengths.shape[0])))
-    all_alike = not lengths.nnz or lengths.data.min() == lengths.data.max()
     for pivot in pivots:
-        if all_alike:
-            order = csgraph.breadth_first_order(lengths, pivot, return_predecessors=False)
-        else:
-            distances = csgraph.dijkstra(lengths, indices=pivot)
-            order = np.flatnonzero(np.isfinite(distances)).astype(np.int32)
-            order = order[np.argsort(distances[order], kind="stable")]
-        _add_paths(lengths.indptr, lengths.indices.view(np.uint32), lengths.data, order, sums)
+        _add_paths(lengths.indptr, lengths.indices.view(np.uint32), lengths.data, int(pivot), sums)
     return sums
 
 
 @kernel
-def _add_paths(offsets: Ints, neighbours: Ints, lengths: Floats, order: Ints, sums: _PathSums) -> None:
-    """Brandes's two sweeps over the users who reach one pivot, which come nearest first."""
+def _add_paths(offsets: Ints, neighbours: Ints, lengths: Floats, pivot: int, sums: _PathSums) -> None:
+    """Brandes's two sweeps over the users who reach one pivot. SciPy's Dijkstra would hold the GIL."""
     distance, paths = np.full(len(offsets), math.inf), np.zeros(len(offsets))
-    distance[order[0]], paths[order[0]] = 0, 1
-    for user in order:
+    distance[pivot], paths[pivot] = 0, 1
+    pending, order = [(0.0, pivot)], [pivot][:0]
+    while pending:
+        so_far, user = heapq.heappop(pending)
+        if so_far > distance[user]:
+            continue
+        order.append(user)
         for link in range(np.uint32(offsets[user]), np.uint32(offsets[user + 1])):
-            neighbour, through = neighbours[link], distance[user] + lengths[link]
-            if through <= distance[neighbour]:
-                paths[neighbour] = paths[user] + (paths[neighbour] if through == distance[neighbour] else 0)
-                distance[neighbour] = through
+            neighbour, through = neighbours[link], so_far + lengths[link]
+            if through < distance[neighbour]:
+                distance[neighbour], paths[neighbour] = through, paths[user]
+                heapq.heappush(pending, (through, np.int64(neighbour)))  # type: ignore[misc]
+            elif through == distance[neighbour]:
+                paths[neighbour] += paths[user]
     worth_a_path = np.zeros(len(offsets))
     for user in order[:0:-1]:
         beyond = 0.0

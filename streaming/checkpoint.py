@@ -1,13 +1,22 @@
 """The estimates in the store, with the bookmark that lets a restart refit nothing."""
 
+from typing import NamedTuple
+
 import polars as pl
 
+from swaygraph.streaming.estimates import Estimates
 from swaygraph.streaming.notes import NOTE, Notes, as_row
 from swaygraph.streaming.packing import LINKS, USERS, Manifest, Packed, pack, unpack
 from swaygraph.streaming.store import Store
 from swaygraph.streaming.tracker import Bookmark
 
 _KINDS = {"users": USERS, "links": LINKS, "manifest": NOTE, "bookmark": NOTE}
+
+
+class Saved(NamedTuple):
+    estimates: Estimates
+    manifest: Manifest
+    bookmark: Bookmark
 
 
 class Checkpoints(Notes):
@@ -19,17 +28,17 @@ class Checkpoints(Notes):
         notes = {"manifest": as_row(packed.manifest), "bookmark": as_row(bookmark)}
         self.replace({"users": packed.users, "links": packed.links} | notes)
 
-    def load(self) -> tuple[Packed, Bookmark] | None:
+    def load(self) -> Saved | None:
         self.table.refresh()
         manifest, bookmark = self.note("manifest", Manifest), self.note("bookmark", Bookmark)
         if manifest is None or bookmark is None:
             return None
-        return Packed(self.table.read("users"), self.table.read("links"), manifest), bookmark
+        users, links = (self.table.scan(kind, self.table.files(kind)) for kind in ("users", "links"))
+        with self.table.location.reached():
+            return Saved(unpack(users, links, manifest), manifest, bookmark)
 
     def erase(self, ids: pl.Series) -> None:
         """Drop these users at once. The estimator's next pass learns everything anew without them."""
         if saved := self.load():
-            packed, bookmark = saved
-            self.save(
-                pack(unpack(packed).without(ids), packed.manifest.options, packed.manifest.run), bookmark
-            )
+            estimates, manifest, bookmark = saved
+            self.save(pack(estimates.without(ids), manifest.options, manifest.run), bookmark)

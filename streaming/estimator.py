@@ -19,7 +19,7 @@ from swaygraph.core.network import Network
 from swaygraph.core.spread.degree import influence_degree
 from swaygraph.streaming.checkpoint import Checkpoints
 from swaygraph.streaming.estimate_options import EstimateOptions, PaceOptions
-from swaygraph.streaming.packing import pack, unpack
+from swaygraph.streaming.packing import pack
 from swaygraph.streaming.passes import Pass, Passes
 from swaygraph.streaming.store import TIDY_EVERY, Snapshot, Store
 from swaygraph.streaming.timer import Timer
@@ -100,7 +100,7 @@ class Estimator:
         edges = self._friendships()
         saved = None if full else self._checkpoints.load()
         earlier = (
-            (unpack(saved[0]), saved[1]) if saved and saved[0].manifest.options == setup.options else None
+            (saved.estimates, saved.bookmark) if saved and saved.manifest.options == setup.options else None
         )
         self._tracker = Tracker(setup.store, setup.options, setup.covariates, edges, earlier)
 

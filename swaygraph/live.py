@@ -9,7 +9,6 @@ from swaygraph.result import Result
 from swaygraph.streaming.checkpoint import Checkpoints
 from swaygraph.streaming.estimate_options import EstimateOptions
 from swaygraph.streaming.options import StoreOptions
-from swaygraph.streaming.packing import unpack
 from swaygraph.streaming.store import Store
 from swaygraph.streaming.windows import Frame, LoginWindow
 
@@ -23,8 +22,8 @@ def live_result(location: StoreOptions) -> Result:
             f"The store {location.store} holds no estimates. Run `swaygraph estimate --once`, "
             "set SWAYGRAPH_STORE, or name a folder that `swaygraph fit` wrote with --from."
         )
-    packed, bookmark = saved
-    estimates, options = unpack(packed), packed.manifest.options
+    estimates, manifest, bookmark = saved
+    options = manifest.options
 
     def read_activity() -> Activity:
         frame = Frame(estimates.ids, bookmark.learned["logins"].clock, options)
@@ -32,7 +31,7 @@ def live_result(location: StoreOptions) -> Result:
             rows = store.logins(store.snapshot(), frame.first_day)
             return LoginWindow(frame, rows, read_covariates(options)).activity
 
-    return Result(estimates, options, packed.manifest.run, read_activity)
+    return Result(estimates, options, manifest.run, read_activity)
 
 
 def read_covariates(options: EstimateOptions) -> pl.DataFrame | None:

@@ -18,7 +18,7 @@ from swaygraph.core.network import LinkEstimates
 from swaygraph.files.writing import require_absent, table_files, write_table
 from swaygraph.streaming.estimate_options import EstimateOptions
 from swaygraph.streaming.estimates import Estimates
-from swaygraph.streaming.packing import Manifest, Packed, pack, unpack
+from swaygraph.streaming.packing import Manifest, pack, unpack
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -137,14 +137,13 @@ class Result:
             raise InputError(f"{folder} holds no result. Name a folder that `swaygraph fit --out` wrote.")
         manifest = msgspec.json.decode((state / "manifest.json").read_bytes(), type=Manifest)
         users = pl.scan_parquet(state / "users.parquet", glob=False)
-        links = pl.read_parquet(state / "links.parquet", glob=False)
 
         def read_activity() -> Activity:
             counts = users.select("counts").collect().to_series().to_numpy(writable=True)
             with np.load(state / "days.npz") as days:
                 return Activity(counts, days["totals"], int(days["first_day"]), days["covariates"])
 
-        estimates = unpack(Packed(users.drop("counts", strict=False).collect(), links, manifest))
+        estimates = unpack(users, pl.scan_parquet(state / "links.parquet", glob=False), manifest)
         return cls(estimates, manifest.options, manifest.run, read_activity, users.collect_schema()["id"])
 
     def _typed(self, table: pl.DataFrame, *id_columns: str) -> pl.DataFrame:

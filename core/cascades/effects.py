@@ -1,10 +1,10 @@
 """Random effects on the logarithm of a rate, with a learned variance."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.core.arrays import Floats, Ints
+from swaygraph.core.arrays import Floats
 
 LEVEL_PRECISION = 0.3
 """Of the normal prior on the level that all effects share. It matters only on tiny sites."""
@@ -32,10 +32,6 @@ class Scores(NamedTuple):
     clarity: float
     """The share of that curvature which is real."""
 
-    @classmethod
-    def summed(cls, owners: Ints, count: int, slope: Floats, information: Floats, clarity: float) -> Self:
-        return cls(sums_by(owners, slope, count), sums_by(owners, information, count), clarity)
-
 
 class Step(NamedTuple):
     effects: Effects
@@ -44,25 +40,21 @@ class Step(NamedTuple):
     """What to add to the level that all effects share."""
 
 
-def sums_by(owners: Ints, values: Floats, count: int) -> Floats:
-    return np.bincount(owners, values, count).astype(np.float64, copy=False)
-
-
 def regress(old: Floats, scores: Scores, features: Floats, variance: float, level: float) -> Step:
     """A Newton step for effects that are normal around a regression (the Fay-Herriot model).
 
-    `level` is how far the shared level stands from where it is expected.
+    Each feature is a row. `level` is how far the shared level stands from where it is expected.
     """
     # Counts far above their expectation would make a plain Newton step overshoot.
     curvature = scores.information + np.maximum(scores.slope, 0) / 2
     working, kept = curvature * old + scores.slope, 1 / (1 + variance * curvature)
-    design = np.column_stack([np.ones(len(old)), features])
-    precision = np.diag([LEVEL_PRECISION] + [_FEATURE_PRECISION] * features.shape[1])
+    design = np.vstack([np.ones(len(old)), features])
+    precision = np.diag([LEVEL_PRECISION] + [_FEATURE_PRECISION] * len(features))
     coefficients = np.linalg.solve(
-        np.einsum("ui,uj->ij", design * (kept * curvature)[:, None], design) + precision,
-        np.einsum("ui,u->i", design, kept * working) - precision[0] * level,
+        np.einsum("iu,ju->ij", design * (kept * curvature), design) + precision,
+        np.einsum("iu,u->i", design, kept * working) - precision[0] * level,
     )
-    expected, shift = np.einsum("ui,i->u", design, coefficients), float(coefficients[0])
+    expected, shift = np.einsum("iu,i->u", design, coefficients), float(coefficients[0])
     own = variance * kept * (working - curvature * expected)
     certainty = 1 - 1 / (1 + variance * scores.clarity * scores.information)
     excess = np.sum(own**2 - certainty * variance) / 2  # halved, as the other side moves in the same round

@@ -15,6 +15,7 @@ from swaygraph.core.arrays import Floats, Ints, Longs
 from swaygraph.core.cascades.effects import LEVEL_PRECISION, Effects, Scores, moved_variance, regress
 from swaygraph.core.cascades.posterior import BACKGROUNDS, Evidence, Gammas, Posterior
 from swaygraph.core.cascades.traces import Adoptions, Traces, stacked
+from swaygraph.core.kernels import bare_kernel
 from swaygraph.core.network import Network
 
 SENDER, RECEIVER = 0, 1
@@ -140,13 +141,11 @@ class Prior:
         link_variance = _rescored_variance(spreads.link_variance, means, links, credit.clarity(SENDER))
         counts = links.mean * (shape / means + links.exposure)  # adoptions, with the prior's imagined ones
         for side, owners in enumerate(ends):
-            old, expected = effects[side].log_factor, means * links.exposure
-            weight = shape / (shape + expected)
-            scores = Scores.summed(
-                owners, len(old), weight * counts - shape, weight * expected, credit.clarity(side)
-            )
+            old = effects[side].log_factor
+            scores = Scores(np.zeros(len(old)), np.zeros(len(old)), float(credit.clarity(side)))
+            _add_scores(owners, means, links.exposure, counts, shape, scores)
             step = regress(old, scores, features[side], variances[side], level - _USUAL_LEVEL)
-            means = means * np.exp(step.shift + step.effects.log_factor - old)[owners]
+            means *= np.exp(step.shift + step.effects.log_factor - old)[owners]
             effects[side], variances[side], level = step.effects, step.variance, level + step.shift
 
         kinds = [Outcomes._make(column[:, kind] for column in backgrounds) for kind in range(BACKGROUNDS)]
@@ -157,6 +156,17 @@ class Prior:
             level, background_means, background_variances, link_variance, tuple(variances), level_variance
         )
         return type(self)(spreads, tuple(effects))
+
+
+@bare_kernel
+def _add_scores(
+    owners: Ints, means: Floats, exposure: Floats, counts: Floats, shape: float, scores: Scores
+) -> None:
+    for link, owner in enumerate(owners):
+        expected = means[link] * exposure[link]
+        weight = shape / (shape + expected)
+        scores.slope[owner] += weight * counts[link] - shape
+        scores.information[owner] += weight * expected
 
 
 def group_count(network: Network) -> int:
@@ -172,7 +182,7 @@ def features_by_side(network: Network, traces: Traces, unprompted: Longs) -> lis
     """A receiver is described by these rows of `by_user` alone, as the others are what is being predicted."""
     senders = _user_features(network, traces.by_user, traces.stepwise)
     receivers = _user_features(network, traces.by_user.take(unprompted), traces.stepwise)
-    return [senders, receivers, np.empty((group_count(network), 0))]
+    return [senders, receivers, np.empty((0, group_count(network)))]
 
 
 def _user_features(network: Network, events: Adoptions, stepwise: bool) -> Floats:
@@ -181,8 +191,10 @@ def _user_features(network: Network, events: Adoptions, stepwise: bool) -> Float
     if len(events.when) and not stepwise:
         recent = events.users[events.when > np.quantile(events.when, 1 - _RECENT_SHARE)]
     counts = np.diff(network.out_offsets), np.diff(network.offsets), np.bincount(recent, None, network.size)
-    features = np.log1p(np.column_stack(counts))
-    standardised: Floats = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-6)
+    features = np.log1p(np.vstack(counts))
+    standardised: Floats = (features - features.mean(axis=1, keepdims=True)) / (
+        features.std(axis=1, keepdims=True) + 1e-6
+    )
     return standardised
 
 

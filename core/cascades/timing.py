@@ -7,7 +7,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from swaygraph.core.arrays import Floats, Ints, Longs
-from swaygraph.core.cascades.effects import sums_by
 from swaygraph.core.cascades.posterior import BACKGROUNDS, Evidence, Posterior
 from swaygraph.core.cascades.traces import Traces
 from swaygraph.core.cascades.tries import (
@@ -108,7 +107,7 @@ class Timing(msgspec.Struct, frozen=True):
         link_shares, background_shares = evidence.by_candidate(posterior.shares)
         delays, background = np.array(self.delays), np.array(self.background)
         if not stepwise:
-            credited = sums_by(seen.tries.delay_bins, link_shares, len(delays))
+            credited = np.bincount(seen.tries.delay_bins, link_shares, len(delays)).astype(np.float64)
             delays = _curve(credited, np.einsum("lb,l->b", seen.tries.waits, link_rates))
 
         per_prompt = background_shares / np.maximum(evidence.by_candidate(evidence.densities)[1], 1e-300)

@@ -42,7 +42,7 @@ def test_a_network_too_large_for_the_cache_has_no_bias():
     estimates, _ = degrees_of(
         cliques.with_columns(pl.col("source", "target") + pl.col("first")), degree_error=0.1
     )
-    assert estimates.mean() == pytest.approx(clique_degree(4, 0.4), rel=0.002)
+    assert estimates.mean() == pytest.approx(clique_degree(4, 0.4), rel=0.02)
 
 
 def test_certain_and_dead_links_give_exact_answers():

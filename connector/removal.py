@@ -18,6 +18,7 @@ from swaygraph.connector.lease import Lease
 from swaygraph.connector.nodes import Nodes, set_properties
 from swaygraph.connector.schema import Schema
 from swaygraph.core.errors import SwaygraphError
+from swaygraph.core.executors import Progress
 
 _POLL_SECONDS = 0.5
 
@@ -28,7 +29,7 @@ class Removed(NamedTuple):
     indexes: int = 0
 
 
-def uninstall(database: Database, label: str) -> Removed:
+def uninstall(database: Database, label: str, progress: Progress | None = None) -> Removed:
     """The record goes last, so that an interrupted run can be repeated."""
     installed = installations(database).get(label)
     database = replace(database, schema=installed or Schema(label))
@@ -37,25 +38,27 @@ def uninstall(database: Database, label: str) -> Removed:
         if installed:
             _wait_for(lease, database.options.lease_seconds)
         indexes = drop_indexes(database)
-        removed = remove_ours(database)
+        removed = remove_ours(database, progress=progress)
         drop_record(database)
     finally:
         lease.release()
     return removed._replace(indexes=indexes)
 
 
-def remove_ours(database: Database, ids: pl.Series | None = None) -> Removed:
+def remove_ours(
+    database: Database, ids: pl.Series | None = None, progress: Progress | None = None
+) -> Removed:
     """From these users, or from all."""
     database.write("RETURN true")  # its bookmark makes a cluster's follower catch up before it is read
     database = replace(database, schema=installations(database).get(database.schema.label, database.schema))
     held = edges.all_edges(database) if ids is None else edges.edges_touching(database, ids)
     delete = partial(edges.delete_edges, now=datetime.now(UTC))
-    counts = Batches(database, delete).send(held, "Removing edges")
+    counts = Batches(database, delete).send(held, "Removing edges", progress)
 
     claimed = claimed_properties(database)
     nodes = Nodes.read(database, ids, claimed).frame
     cleared = user_changes(nodes.select("user", *claimed).clear(), nodes)
-    counts += Batches(database, set_properties).send(cleared, "Removing properties")
+    counts += Batches(database, set_properties, lanes=2).send(cleared, "Removing properties", progress)
     return Removed(counts["deleted"], counts["users"])
 
 

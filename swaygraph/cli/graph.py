@@ -63,6 +63,7 @@ def uninstall(yes: bool, options: GraphOptions) -> None:
 
     It removes them for every label that swaygraph was installed on, unless the label is set.
     """
+    from swaygraph.cli.progress import shown_progress
     from swaygraph.connector import removal
     from swaygraph.connector.graph import Graph
     from swaygraph.connector.installation import installations
@@ -75,7 +76,8 @@ def uninstall(yes: bool, options: GraphOptions) -> None:
                 click.confirm(
                     f"Remove what swaygraph wrote on :{label} at {options.neo4j_uri}?", abort=True, err=True
                 )
-            edges, users, indexes = removal.uninstall(graph.database, label)
+            with shown_progress() as progress:
+                edges, users, indexes = removal.uninstall(graph.database, label, progress)
             click.echo(
                 f"Removed from :{label}: edges {edges:,}, users' properties {users:,}, indexes {indexes}."
             )

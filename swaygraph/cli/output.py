@@ -45,9 +45,9 @@ def say(message: str) -> None:
 
 @contextmanager
 def terminal_executor(compute: ComputeOptions) -> Iterator[Executor]:
-    from swaygraph.cli.progress import shown_progress
+    from swaygraph.cli.compiling import progress_of_kernels
 
-    with shown_progress() as progress, open_executor(compute, progress) as executor:
+    with progress_of_kernels() as progress, open_executor(compute, progress) as executor:
         yield executor
 
 

@@ -5,30 +5,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from numba.core import event
-
 from swaygraph.cli.output import say
 from swaygraph.core.executors import Progress
 
 _SECONDS_BETWEEN_LINES = 10
 
 
-class _CompilationNotice(event.Listener):  # type: ignore[misc]
-    given = False
-
-    def on_start(self, _: object) -> None:
-        if not self.given:
-            self.given = True
-            say("Compiling the kernels for this machine. This happens once, and takes under a minute.")
-
-    def on_end(self, _: object) -> None:
-        """Numba requires this method."""
-
-
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
-    with event.install_listener("numba:compile", _CompilationNotice()):
-        yield from _bars() if sys.stderr.isatty() else _lines()
+    yield from _bars() if sys.stderr.isatty() else _lines()
 
 
 def _bars() -> Iterator[Progress]:

@@ -27,10 +27,10 @@ def estimate(
     """Keep the influence in Neo4j in step with the store."""
     if not (once or dry_run):
         with running(monitor) as (stop, health):
-            from swaygraph.cli.progress import shown_progress
+            from swaygraph.cli.compiling import progress_of_kernels
             from swaygraph.service import Service
 
-            with shown_progress() as progress:
+            with progress_of_kernels() as progress:
                 Service(options, stop, health, full=full).run(progress)
         return
     from swaygraph.service import estimate_once
@@ -62,10 +62,10 @@ def _describe(finished: "Pass", heading: str) -> None:
 def run(stream: IngestOptions, options: ServiceOptions, monitor: MonitorOptions) -> None:
     """Ingest and estimate together, in one process."""
     with running(monitor) as (stop, health):
-        from swaygraph.cli.progress import shown_progress
+        from swaygraph.cli.compiling import progress_of_kernels
         from swaygraph.service import run_together
 
-        with shown_progress() as progress:
+        with progress_of_kernels() as progress:
             run_together(stream, options, stop, health, progress)
 
 

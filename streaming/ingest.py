@@ -31,8 +31,8 @@ def ingest(
 ) -> None:
     """Consume until `stop` is set, waiting out any outage.
 
-    With `until_idle`, return once the store has all that the topics held at the start, and no backlog.
-    An outage then is an error if it is there at the start, or lasts for a minute. So is a lasting block.
+    With `until_idle`, return once no partition has lag. An outage then is an error if it is there at the
+    start, or lasts for a minute. So is a lasting block.
     """
     _Consumer(options, until_idle, stop or threading.Event(), health or Health()).run()
 

@@ -57,8 +57,9 @@ class Intake:
 
     @property
     def caught_up(self) -> bool:
-        """Whether the store has all that was there at the start, and no backlog has formed since."""
-        return self._has_reached(self._first_ends)
+        """Whether no partition has lag, but for transactions begun since the start, which may never cease."""
+        blocked = {number: self._first_ends[number] for number in self.ledger.blocks}
+        return self._has_reached(self.topic.ends | blocked)
 
     @property
     def only_waiting(self) -> bool:

@@ -3,63 +3,50 @@
 import os
 import sys
 import threading
-import time
 
 import psutil
 from distributed import Client
 
 import swaygraph
 from benchmarks.measure import print_table, timed
-from swaygraph.api import fit_tables
-from swaygraph.compute import ComputeOptions, open_executor
-from swaygraph.files.options import ReadOptions
-from swaygraph.streaming.estimate_options import EstimateOptions
 from tests.cluster import local_cluster
 
-DISTRIBUTED_TASKS = ("Fitting log-ins", "Influence degree")
+
+def fit(site, topics, scheduler=None):
+    return timed(
+        swaygraph.fit, site.edges, scheduler=scheduler, **{topic: getattr(site, topic) for topic in topics}
+    )
 
 
-def fit(site, scheduler=None):
-    """The result, its seconds, and those spent on the tasks that a cluster takes."""
-    starts, ends = [], []
-
-    def note(task, done, total):
-        if task in DISTRIBUTED_TASKS and done in (0, total):
-            (ends if done else starts).append(time.perf_counter())
-
-    sources = {"edges": site.edges, "logins": site.logins, "traces": site.traces}
-    with open_executor(ComputeOptions(scheduler=scheduler), note) as executor:
-        result, seconds, _ = timed(fit_tables, sources, EstimateOptions(), ReadOptions(), executor)
-    return result, seconds, sum(ends) - sum(starts)
+def compare(site, small, topics):
+    runs = {"two local threads": fit(site, topics)}
+    for workers, name in ((1, "one Dask worker"), (2, "two Dask workers")):
+        with local_cluster(workers) as cluster, Client(cluster, set_as_default=False) as client:
+            fit(small, topics, cluster.scheduler_address)
+            runs[name] = fit(site, topics, cluster.scheduler_address)
+            if workers == 2:
+                victim = psutil.Process(min(client.run(os.getpid).values()))
+                threading.Timer(runs[name].seconds * 0.4, victim.kill).start()
+                runs["two Dask workers, one killed"] = fit(site, topics, cluster.scheduler_address)
+    local = runs["two local threads"].value
+    return [
+        {
+            "from": " and ".join(topics),
+            "run": name,
+            "whole fit, s": seconds,
+            "against one worker": runs["one Dask worker"].seconds / seconds,
+            "local numbers": result.links.equals(local.links) and result.users.equals(local.users),
+        }
+        for name, (result, seconds, _) in runs.items()
+    ]
 
 
 def main(users):
-    site = swaygraph.simulate(users, friends=20, adoptions=5 * users, seed=11)
-    small = swaygraph.simulate(300)
-    fit(small)
-    runs = {"two local threads": fit(site)}
-    for workers, name in ((1, "one Dask worker"), (2, "two Dask workers")):
-        with local_cluster(workers) as cluster, Client(cluster, set_as_default=False) as client:
-            fit(small, cluster.scheduler_address)
-            runs[name] = fit(site, cluster.scheduler_address)
-            if workers == 2:
-                victim = psutil.Process(min(client.run(os.getpid).values()))
-                threading.Timer(runs[name][1] * 0.4, victim.kill).start()
-                runs["two Dask workers, one killed"] = fit(site, cluster.scheduler_address)
-    local, (_, whole_on_one, tasks_on_one) = runs["two local threads"][0], runs["one Dask worker"]
-    rows = [
-        {
-            "run": name,
-            "ego fits and degrees, s": tasks,
-            "against one worker": tasks_on_one / tasks,
-            "whole fit, s": whole,
-            "whole, against one worker": whole_on_one / whole,
-            "local numbers": result.links.equals(local.links) and result.users.equals(local.users),
-        }
-        for name, (result, whole, tasks) in runs.items()
-    ]
-    print_table(rows)
+    site, small = swaygraph.simulate(users, friends=20, adoptions=5 * users, seed=11), swaygraph.simulate(300)
+    fit(small, ("logins", "traces"))
+    for topics in (("logins",), ("logins", "traces")):
+        print_table(compare(site, small, topics))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 30_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)

@@ -47,5 +47,10 @@ def print_table(rows):
     """Print dictionaries that share their keys."""
     lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
     for line in lines:
-        print("|", " | ".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in line), "|")
-    print(flush=True)
+        print_row(*line)
+    print()
+
+
+def print_row(*cells):
+    texts = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)

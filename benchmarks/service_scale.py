@@ -1,63 +1,72 @@
-"""Every command of the service on a site of one size.
+"""Every command of the service, on a site of one size.
 
-python -m benchmarks.service_scale [USERS] [text|integer]
+python -m benchmarks.service_scale USERS integer|text [--cold]
 """
 
-import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from datetime import timedelta
 
-import swaygraph
+import polars as pl
+
 from benchmarks.deployments import deployed, fill_store
-from benchmarks.measure import print_table, run_command
+from benchmarks.measure import print_row, run_command
+from benchmarks.sites import apart, kernels, site_arguments, site_of
 
 
-def prepare(store, edges, users, ids):
-    site = swaygraph.simulate(users, friends=20, adoptions=5 * users, ids=ids, seed=21)
-    fill_store(store, site.logins, site.traces)
-    site.edges.write_parquet(edges)
+def prepare(store, folder, users, ids):
+    """The last day's events go to files, and all before it straight into the store. Returns a user."""
+    site = site_of(users, ids)
+    is_history = pl.col("time") < site.logins["time"].max() - timedelta(days=1)
+    fill_store(store, site.logins.filter(is_history), site.traces.filter(is_history))
+    files = {
+        "edges": site.edges,
+        "logins": site.logins.remove(is_history),
+        "traces": site.traces.remove(is_history),
+    }
+    for name, table in files.items():
+        table.write_parquet(folder / f"{name}.parquet")
+    sizes = {"friendships": site.edges, "log-ins": site.logins, "traces": site.traces}
+    print(
+        {name: len(table) for name, table in sizes.items()},
+        "to send:",
+        len(files["logins"]) + len(files["traces"]),
+    )
+    return site.edges["source"][0]
+
+
+def commands(folder, user):
+    edges, logins, traces = (f"--{name}={folder / name}.parquet" for name in ("edges", "logins", "traces"))
     return {
-        "users": users,
-        "links": 2 * len(site.edges),
-        "log-in rows": len(site.logins),
-        "traces": len(site.traces),
+        "load-graph": ("load-graph", edges),
+        "install": ("install",),
+        "send": ("send", logins, traces),
+        "ingest": ("ingest", "--until-idle"),
+        "estimate, a full pass": ("estimate", "--once"),
+        "estimate, a restart": ("estimate", "--once"),
+        "status": ("status",),
+        "doctor": ("doctor",),
+        "rejected": ("rejected",),
+        "query influencers-of": ("query", "influencers-of", "--param", f"user={user}"),
+        "query top-influencers": ("query", "top-influencers"),
+        "bloom": ("bloom", "--out", folder / "perspective.json"),
+        "seeds": ("seeds",),
+        "spread": ("spread", user),
+        "value": ("value", user),
+        "centrality": ("centrality",),
+        "analyze": ("analyze",),
+        "report": ("report", "--out", folder),
+        "forget": ("forget", user),
+        "uninstall": ("uninstall", "--yes"),
     }
 
 
-def main(users, ids):
+def main(users, ids, cold):
     with deployed(heap="4g", page_cache="4g") as deployment:
-        edges, user = deployment.folder / "edges.parquet", "u7" if ids == "text" else "7"
-        # Apart, because a child process starts with its parent's peak memory.
-        with ProcessPoolExecutor(1, get_context("spawn")) as apart:
-            print_table(
-                [apart.submit(prepare, deployment.variables["SWAYGRAPH_STORE"], edges, users, ids).result()]
-            )
-        steps = {
-            "load-graph": ("load-graph", "--edges", edges),
-            "install": ("install",),
-            "estimate, a full pass": ("estimate", "--once"),
-            "estimate, a restart": ("estimate", "--once"),
-            "status": ("status",),
-            "doctor": ("doctor",),
-            "query influencers-of": ("query", "influencers-of", "--param", f"user={user}"),
-            "query top-influencers": ("query", "top-influencers"),
-            "seeds -k 50": ("seeds", "-k", 50),
-            "spread": ("spread", user),
-            "value": ("value", user),
-            "report": ("report", "--out", deployment.folder / "report.html"),
-            "forget": ("forget", user),
-        }
-        rows = []
-        for step, arguments in steps.items():
-            ran = run_command(*arguments, variables=deployment.variables)
-            print(
-                f"{step}: {ran.seconds:.1f} s, {ran.gigabytes:.2f} GB\n{ran.output[:900]}",
-                file=sys.stderr,
-                flush=True,
-            )
-            rows.append({"command": step, "s": ran.seconds, "GB": ran.gigabytes})
-    print_table(rows)
+        user = apart(prepare, deployment.variables["SWAYGRAPH_STORE"], deployment.folder, users, ids)
+        for name, command in commands(deployment.folder, user).items():
+            with kernels(cold):
+                ran = run_command(*command, variables=deployment.variables)
+            print_row(name, ran.seconds, ran.gigabytes)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000, sys.argv[2] if sys.argv[2:] else "text")
+    main(**vars(site_arguments(__doc__)))

@@ -5,7 +5,6 @@ A trial is a user exposed to a cascade. It succeeds with probability 1 - prod(1 
 
 import msgspec
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from swaygraph.core.arrays import Floats
 from swaygraph.core.cascades.tries import Tries
@@ -46,6 +45,8 @@ def _loss(tries: Tries, rates: Floats) -> float:
 
 
 def _uniform_rate(tries: Tries) -> float:
+    from scipy.optimize import minimize_scalar  # slow to import, and only a full pass needs it
+
     failures, parents = (
         tries.attempts.sum() - len(tries.parents),
         np.diff(tries.parent_offsets)[tries.prompted],

@@ -25,7 +25,7 @@ class Users:
 
     @classmethod
     def named_in(cls, *columns: pl.Series) -> Self:
-        return cls(distinct(pl.concat(map(distinct, columns))).sort().rename("user"))
+        return cls(_distinct(pl.concat(map(_distinct, columns))).sort().rename("user"))
 
     def positions(self, ids: pl.Series) -> Ints:
         """Each id's position, or OUTSIDER."""
@@ -41,8 +41,8 @@ class _Index:
 
     def __init__(self, ids: pl.Series) -> None:
         self._ids = ids.rechunk()
-        for self._seed in count():  # until no two ids share a hash
-            self._table = HashTable.of(self._hashes(ids))
+        for seed in count():  # until no two different ids share a hash
+            self._seed, self._table = seed, HashTable.of(_hashes(ids, seed))
             self.first_rows = self.rows_of(ids)
             if OUTSIDER not in self.first_rows:
                 break
@@ -51,16 +51,17 @@ class _Index:
         rows = np.full(len(ids), OUTSIDER, np.int32)
         for start in range(0, len(ids) if len(self._ids) else 0, _ROWS_IN_CACHE):
             part = ids.slice(start, _ROWS_IN_CACHE)
-            found = self._table.find(self._hashes(part))
+            found = self._table.find(_hashes(part, self._seed))
             same = self._ids.gather(found.clip(0)).eq_missing(part).to_numpy()
             np.copyto(rows[start : start + len(part)], found, where=same)
         return rows
 
-    def _hashes(self, ids: pl.Series) -> Digests:
-        return ids.hash(self._seed).to_numpy(writable=True)
+
+def _hashes(ids: pl.Series, seed: int) -> Digests:
+    return ids.hash(seed).to_numpy(writable=True)
 
 
-def distinct(ids: pl.Series) -> pl.Series:
+def _distinct(ids: pl.Series) -> pl.Series:
     return ids.filter(_Index(ids).first_rows == np.arange(len(ids), dtype=np.int32))
 
 

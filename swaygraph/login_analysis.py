@@ -23,8 +23,6 @@ from swaygraph.files.sources import Source
 from swaygraph.files.tables import read_traits
 from swaygraph.result import Result
 
-TABLES = ("models", "egos", "baseline", "targeting", "profile")
-
 MAX_LINKS = 100_000
 """Analyses that refit take a sample of egos with about this many links, unless told otherwise."""
 

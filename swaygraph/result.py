@@ -1,6 +1,6 @@
 """What a fit found, from files or from the live store."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -15,26 +15,14 @@ from swaygraph.core.errors import InputError, SwaygraphError
 from swaygraph.core.logins.activity import Activity
 from swaygraph.core.logins.fit import LoginSite
 from swaygraph.core.network import LinkEstimates
-from swaygraph.files.writing import require_absent, table_files, write_table
+from swaygraph.files.writing import write_table
+from swaygraph.folders import RUN, STATE, holds_result, require_room
 from swaygraph.streaming.estimate_options import EstimateOptions
 from swaygraph.streaming.estimates import Estimates
 from swaygraph.streaming.packing import Manifest, pack, unpack
 
 if TYPE_CHECKING:
     import networkx as nx
-
-_STATE = "estimates"
-MAIN_TABLES = ("influences", "users")
-
-
-def holds_result(folder: str | Path) -> bool:
-    return Path(folder, _STATE, "manifest.json").exists()
-
-
-def require_ours(folder: Path, files: Iterable[Path]) -> None:
-    """Only an earlier result is written over, since the user's own data may well be called users.csv."""
-    if not holds_result(folder):
-        require_absent(files)
 
 
 class Result:
@@ -107,15 +95,15 @@ class Result:
     def save(self, folder: str | Path, *, all_links: bool = False) -> None:
         """Write influences and users as Parquet and CSV, run.json, and all that `load` needs."""
         folder = Path(folder)
-        require_ours(folder, [*table_files(folder, [*MAIN_TABLES, *self.tables]), folder / "run.json"])
+        require_room(folder, self.tables)
         try:
-            self._save_state(folder / _STATE)
+            self._save_state(folder / STATE)
         except OSError as error:
             raise SwaygraphError(f"{folder} cannot be written: {error}. Give another folder.") from error
         edges = (self.links if all_links else self.influences).with_columns(updatedAt=datetime.now(UTC))
         for name, table in ({"influences": edges, "users": self.users} | self.tables).items():
             write_table(table, folder / name)
-        (folder / "run.json").write_bytes(msgspec.json.format(msgspec.json.encode(self.run)))
+        (folder / RUN).write_bytes(msgspec.json.format(msgspec.json.encode(self.run)))
 
     def _save_state(self, state: Path) -> None:
         state.mkdir(parents=True, exist_ok=True)
@@ -132,7 +120,7 @@ class Result:
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Read what `save` or `swaygraph fit --out` wrote."""
-        state = Path(folder) / _STATE
+        state = Path(folder) / STATE
         if not holds_result(folder):
             raise InputError(f"{folder} holds no result. Name a folder that `swaygraph fit --out` wrote.")
         manifest = msgspec.json.decode((state / "manifest.json").read_bytes(), type=Manifest)

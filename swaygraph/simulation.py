@@ -16,7 +16,7 @@ from swaygraph.core.options import SeedOptions, require_between
 from swaygraph.core.rhythm import DAY_SECONDS
 from swaygraph.core.simulation import Habits, daily_logins, draw_friendships, draw_habits, plant_login_weights
 from swaygraph.core.simulation_cascades import Delays, draw_finders, plant_probabilities, run_cascades
-from swaygraph.files.writing import require_absent
+from swaygraph.folders import require_absent
 from swaygraph.streaming.schemas import TIME
 
 _CLOSING_SECONDS = 3_600

@@ -12,7 +12,8 @@ from swaygraph.core.arrays import Floats, Ints
 from swaygraph.core.errors import InputError
 from swaygraph.core.network import Network, link_keys
 from swaygraph.files.tables import read_links
-from swaygraph.result import Result, holds_result
+from swaygraph.folders import holds_result
+from swaygraph.result import Result
 from swaygraph.streaming.users import Users, digests_of
 
 Basis = Literal["cascades", "logins"]

@@ -12,6 +12,7 @@ from swaygraph.compute import ComputeOptions
 from swaygraph.connector.options import GraphOptions
 from swaygraph.core.errors import InputError
 from swaygraph.files.options import ReadOptions
+from swaygraph.folders import REPORT, remove_stale, require_room_for_fit
 from swaygraph.streaming.estimate_options import EstimateOptions
 
 
@@ -42,9 +43,9 @@ def fit(
     from swaygraph.api import fit_tables
 
     configure_logs()
-    stale = _make_room(
-        out, [Path(path) for paths in sources.values() for path in paths or ()], bool(sources["users"])
-    )
+    inputs = [Path(path) for paths in sources.values() for path in paths or ()]
+    require_room_for_fit(out, inputs, analyses=bool(sources["users"]))
+    out.mkdir(parents=True, exist_ok=True)
     with terminal_executor(compute) as executor, ExitStack() as connections:
         if write:  # first, so that a wrong password does not cost a long fit
             from swaygraph.destination import open_destination
@@ -52,14 +53,13 @@ def fit(
             destination = connections.enter_context(open_destination(graph, executor.progress))
             destination.wait_for_lease()
         result = fit_tables(sources | {"covariates": estimate.covariates}, estimate, read, executor)
-        for file in stale:
-            file.unlink(missing_ok=True)
+        remove_stale(out)
         result.save(out, all_links=all_links)
         describe_run(result.run)
         if report:
             from swaygraph.report.page import write_report
 
-            write_report(result, out / "report.html", executor)
+            write_report(result, out / REPORT, executor)
         say(f"Wrote {out}.")
         if write and not result.estimates.fits:
             raise InputError(
@@ -69,21 +69,6 @@ def fit(
             describe_writes(
                 destination.publish(result.estimates.edges(), result.estimates.users(), result.run)
             )
-
-
-def _make_room(out: Path, inputs: list[Path], analyses: bool) -> list[Path]:
-    """Refuse, before a long fit, to write over the user's files. Returns those of an earlier run."""
-    from swaygraph.files.writing import require_absent, table_files
-    from swaygraph.login_analysis import TABLES
-    from swaygraph.result import MAIN_TABLES, holds_result, require_ours
-
-    out.mkdir(parents=True, exist_ok=True)
-    extras = [*table_files(out, TABLES), out / "report.html"]
-    written = [*table_files(out, [*MAIN_TABLES, *(TABLES if analyses else ())]), out / "run.json", extras[-1]]
-    require_ours(out, written)
-    given = {path.resolve() for path in inputs}
-    require_absent(file for file in written if file.resolve() in given)
-    return [file for file in extras if holds_result(out) and file.resolve() not in given]
 
 
 def describe_run(run: dict[str, Any]) -> None:

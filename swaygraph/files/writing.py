@@ -1,13 +1,13 @@
 """Writes result tables: exactly as Parquet, and as CSV that is safe to open in a spreadsheet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 import polars.selectors as cs
 
-from swaygraph.core.errors import InputError, SwaygraphError
+from swaygraph.core.errors import SwaygraphError
 
 _FORMULA = r"^(\s*[=+@-]|[\t\r\n])"
 _NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
@@ -19,17 +19,6 @@ def write_table(frame: pl.DataFrame, stem: Path) -> None:
         frame.write_parquet(path)
     with replacing(stem.with_name(f"{stem.name}.csv")) as path:
         safe_csv(frame).write_csv(path)
-
-
-def table_files(folder: Path, names: Iterable[str]) -> list[Path]:
-    return [folder / f"{name}.{suffix}" for name in names for suffix in ("parquet", "csv")]
-
-
-def require_absent(files: Iterable[Path]) -> None:
-    for file in filter(Path.exists, files):
-        raise InputError(
-            f"{file} would be overwritten, and may be your own. Move it, or give another folder."
-        )
 
 
 def safe_csv(frame: pl.DataFrame) -> pl.DataFrame:

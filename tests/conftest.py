@@ -19,6 +19,7 @@ def pytest_configure():
     for name in list(os.environ):
         if name.startswith(("NEO4J_", "KAFKA_", "SWAYGRAPH_")) and not name.startswith("SWAYGRAPH_TEST_"):
             del os.environ[name]
+    os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1"  # these servers end before optimising pays
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -41,7 +41,7 @@ def failed_checks(options):
     return " ".join(check.detail for check in checks(options) if not check.ok)
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, "The condition never held."

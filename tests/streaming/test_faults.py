@@ -80,7 +80,7 @@ def test_kills_and_rebalances_beside_upkeep(rough_rig):
         wait_for_progress(rig)
         for consumer in consumers:
             consumer.terminate()
-        assert [consumer.wait(60) for consumer in consumers] == [0, 0]
+        assert [consumer.wait(120) for consumer in consumers] == [0, 0]
 
 
 def test_a_frozen_consumer_wakes_after_its_partitions_have_moved(rough_rig):

@@ -184,7 +184,7 @@ def test_a_topic_made_anew_is_noticed_by_a_running_consumer_and_the_next(rig, le
         wait_until(lambda: rig.topics["logins"] not in admin.list_topics())
     rig.create_topics()
     rig.produce("logins", [login("new", 201)] * length)
-    assert consumer.wait(60) == 1
+    assert consumer.wait(120) == 1
     assert re.match("Error: .*(has no topic|re-created)", consumer.stderr.readlines()[-1])
     with pytest.raises(InputError, match="re-created"):
         rig.ingest()

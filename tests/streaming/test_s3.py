@@ -7,7 +7,7 @@ import shutil
 import socket
 import subprocess
 import threading
-from contextlib import ExitStack, closing
+from contextlib import closing
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,6 +15,7 @@ import polars as pl
 import pytest
 
 from swaygraph.core.errors import UnavailableError
+from swaygraph.servers.process import free_ports
 from swaygraph.streaming.notes import NOTE, Notes
 from swaygraph.streaming.rejected import list_rejected
 from swaygraph.streaming.status import checks
@@ -23,13 +24,6 @@ from tests.streaming.stores import append, cascades
 
 LOOPBACK = "127.0.0.1"
 PARTS = ("master", "volume", "filer", "s3")
-
-
-def free_ports(names):
-    with ExitStack() as held:
-        return {
-            name: held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for name in names
-        }
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -40,6 +40,11 @@ def open_executor(compute: ComputeOptions, progress: Progress | None = None) -> 
         yield from _cluster(compute.scheduler, threads) if compute.scheduler else [threads]
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def executor_for(workers: int | None, executor: Executor | None) -> AbstractContextManager[Executor]:
+    """The caller's executor, or else this many local threads."""
+    return nullcontext(executor) if executor else open_executor(ComputeOptions(workers=workers))
 
 
 def _cluster(address: str, threads: Executor) -> Iterator[Executor]:

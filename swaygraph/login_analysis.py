@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from swaygraph.compute import executor_for
 from swaygraph.core.arrays import Floats, Ints
 from swaygraph.core.errors import InputError
 from swaygraph.core.executors import SERIAL, Executor
@@ -38,12 +39,18 @@ _NO_LOGINS = "This result has no log-in estimates. Fit it with log-ins."
 
 
 def analyze(
-    result: Result, traits: Source = None, executor: Executor = SERIAL, *, max_links: int = MAX_LINKS
+    result: Result,
+    traits: Source = None,
+    executor: Executor | None = None,
+    *,
+    max_links: int = MAX_LINKS,
+    workers: int | None = None,
 ) -> dict[str, pl.DataFrame]:
     """The tables `models`, `egos`, `baseline`, `targeting` and, given users' traits, `profile`."""
-    tables = model_choice(result, executor, max_links=max_links)
-    tables["baseline"] = baseline(result, executor, max_links=max_links)
-    tables["targeting"] = targeting(result, traits, executor, max_links=max_links)
+    with executor_for(workers, executor) as chosen:
+        tables = model_choice(result, chosen, max_links=max_links)
+        tables["baseline"] = baseline(result, chosen, max_links=max_links)
+        tables["targeting"] = targeting(result, traits, chosen, max_links=max_links)
     if traits is not None:
         tables["profile"] = profile(result, traits)
     return tables
@@ -91,7 +98,12 @@ def baseline(result: Result, executor: Executor = SERIAL, *, max_links: int = MA
 
 
 def targeting(
-    result: Result, traits: Source = None, executor: Executor = SERIAL, *, max_links: int = MAX_LINKS
+    result: Result,
+    traits: Source = None,
+    executor: Executor | None = None,
+    *,
+    max_links: int = MAX_LINKS,
+    workers: int | None = None,
 ) -> pl.DataFrame:
     """The impact of the top users of each ranking: ranking, top, topShare, impact and impactShare.
 
@@ -100,7 +112,8 @@ def targeting(
     """
     network, (activity, site) = result.network, _evidence(result)
     egos = _sample(result, max_links if _links(result).published.any() else 0).egos
-    impacts = split_impacts(network, activity, site, egos, result.options.logins, executor)
+    with executor_for(workers, executor) as chosen:
+        impacts = split_impacts(network, activity, site, egos, result.options.logins, chosen)
     rankings = {
         "model": impacts.model,
         "baseline": impacts.baseline,

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from swaygraph.compute import executor_for
 from swaygraph.core import centrality as measures
 from swaygraph.core.arrays import Floats
 from swaygraph.core.executors import Executor
@@ -12,7 +13,7 @@ from swaygraph.core.spread import degree
 from swaygraph.core.spread.forward import Campaign, reach
 from swaygraph.core.spread.links import Links
 from swaygraph.core.spread.options import SpreadOptions
-from swaygraph.reach import MOST_SEEDS, executor_for
+from swaygraph.reach import MOST_SEEDS
 from swaygraph.result import Result
 from swaygraph.weighted import Basis, LinkSource, WeightedLinks, cascade_links, published_links
 

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from swaygraph.compute import ComputeOptions, open_executor
+from swaygraph.compute import executor_for
 from swaygraph.core.arrays import Bools, Floats
 from swaygraph.core.errors import InputError
 from swaygraph.core.executors import Executor
@@ -131,11 +130,6 @@ def spread(
     return pl.DataFrame(
         {"users": [len(seeds)], "spread": reached.spread, "spreadError": reached.spread_error}
     )
-
-
-def executor_for(workers: int | None, executor: Executor | None) -> AbstractContextManager[Executor]:
-    """The caller's executor, or else this many local threads."""
-    return nullcontext(executor) if executor else open_executor(ComputeOptions(workers=workers))
 
 
 def _require_limits(count: int, costs: object, budget: float | None, seed: int) -> None:

@@ -13,8 +13,9 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
+from swaygraph.compute import executor_for
 from swaygraph.core.errors import InputError
-from swaygraph.core.executors import SERIAL, Executor
+from swaygraph.core.executors import Executor
 from swaygraph.files.writing import replacing
 from swaygraph.report import leaders, wording
 from swaygraph.report.findings import findings_of
@@ -27,10 +28,11 @@ _LIMITS = Limits()
 
 
 def write_report(
-    result: Result, path: str | Path, executor: Executor = SERIAL, *, users: Iterable[object] = ()
+    result: Result, path: str | Path, executor: Executor | None = None, *, users: Iterable[object] = ()
 ) -> None:
     """Write the page. `users` are put in its explorer, however large the site is."""
-    page = _template().render(_content(result, executor, _known(result, users)))
+    with executor_for(None, executor) as chosen:
+        page = _template().render(_content(result, chosen, _known(result, users)))
     with replacing(Path(path)) as scratch:
         scratch.write_text(page, encoding="utf-8")
 

@@ -1,13 +1,14 @@
 """What kafka-python lacks or gets wrong. All use of its private parts is here."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from kafka.consumer.fetcher import Fetcher
 from kafka.net.compat import KafkaNetClient
 from kafka.protocol.consumer import OffsetForLeaderEpochRequest
+from kafka.record.default_records import DefaultRecordBatch
 
 from swaygraph.streaming.ledger import Position
 
@@ -26,12 +27,33 @@ def try_addresses_in_turn(network: KafkaNetClient, patience_ms: float) -> None:
     manager.get_connection = connect_briefly
 
 
+class _Batches:
+    """Hands out a fetch's batches, and remembers the one that is being read."""
+
+    def __init__(self, records: Any) -> None:
+        self._records, self.current = records, None
+
+    def next_batch(self) -> Any:
+        self.current = self._records.next_batch()
+        return self.current
+
+
 def mend_fetcher(consumer: KafkaConsumer) -> None:
     class Records(Fetcher.PartitionRecords):  # type: ignore[misc]
         def __init__(self, offset: int, key: TopicPartition, *fetched: Any, **how: Any) -> None:
             super().__init__(offset, key, *fetched, **how)
             if known := position(consumer, key):
                 self.leader_epoch = known.epoch  # or an empty fetch would turn off the check for truncation
+
+        def _unpack_records(self, key: TopicPartition, records: Any, *deserializers: Any) -> Iterator[Any]:
+            """The client checks each batch and starts it. The rest is spared its copy of every record."""
+            batches = _Batches(records)
+            for first in super()._unpack_records(key, batches, *deserializers):
+                yield first
+                if isinstance(batches.current, DefaultRecordBatch):  # older formats would start again
+                    for record in batches.current:
+                        self.next_fetch_offset = record.offset + 1
+                        yield record
 
         def _contains_abort_marker(self, batch: Any) -> bool:
             try:

@@ -69,7 +69,7 @@ class EventReader:
         for message in messages:
             try:
                 rows.append(self._row(self._decode(message.value), message))
-            except (NotAnEventError, msgspec.ValidationError) as problem:
+            except NotAnEventError as problem:
                 rejections.append(Rejection(message.offset, str(problem), _as_text(message.value)))
         events = pl.DataFrame({name: [row[at] for row in rows] for at, name in enumerate(schema)}, schema)
         return events.with_columns((events["time"] * 1e6).round().cast(pl.Int64).cast(TIME)), rejections
@@ -90,7 +90,12 @@ class EventReader:
         found = {path: field for path in self._paths.values() if (field := find(record, path)) is not None}
         if from_debezium and isinstance(time := found.get(self._paths["time"]), int):
             found[self._paths["time"]] = _debezium_time(time)
-        return msgspec.convert(found, self._struct)
+        try:
+            return msgspec.convert(found, self._struct)
+        except msgspec.ValidationError as error:
+            raise NotAnEventError(
+                f"{error}. Mend the producer, or the settings that end in _field."
+            ) from None
 
     def _login(self, event: Any, _: Message) -> tuple[str, float, int]:
         return _id(event.user), self._seconds(event.time), 1 if event.count is None else event.count

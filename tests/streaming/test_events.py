@@ -76,7 +76,7 @@ def test_a_step_takes_the_kafka_timestamp():
         pytest.param(b'{"time": 0, "user": ' + b"9" * 5000 + b"}", "out of range", id="huge number"),
         (b'{"user": "a", "time": 1e999}', "out of range"),
         (b"\0\0\0\0\x07\x06ada\x02", "Avro or Protobuf from a schema registry (schema 7)"),
-        ({"time": 0}, "`user`"),
+        ({"time": 0}, "`user`. Mend the producer, or the settings"),
         (LOGIN | {"user": ""}, "$.user"),
         (LOGIN | {"user": True}, "$.user"),
         (LOGIN | {"user": 1.5}, "$.user"),

@@ -61,6 +61,7 @@ class Ledger(msgspec.Struct):
     suppression: int = 0  # the revision of the suppression list that appends must obey
     swept: int = 0  # the revision that the stored rows obey
     tidied: float = 0.0  # wall time
+    resend_starts: dict[int, int] = {}  # the topic's ends when a resend began that has not finished
 
     @property
     def loading(self) -> bool:

@@ -128,8 +128,32 @@ def _reading(options: KafkaOptions, **settings: Any) -> Iterator[KafkaConsumer]:
 
 def sample(options: KafkaOptions, topic: Topic, starts: Mapping[int, int]) -> list[Message]:
     """Some of a topic's last messages, read outside any group."""
+    recent = {number: max(starts[number], end - _SAMPLED_OFFSETS) for number, end in topic.readable.items()}
     with _reading(options) as consumer:
-        consumer.assign([TopicPartition(topic.name, number) for number in topic.ends])
-        for number, end in topic.readable.items():
-            consumer.seek(TopicPartition(topic.name, number), max(starts[number], end - _SAMPLED_OFFSETS))
+        _assign(consumer, topic, recent)
         return [message for messages in consumer.poll(_SAMPLE_MS).values() for message in messages]
+
+
+def headers_since(options: KafkaOptions, topic: Topic, starts: Mapping[int, int], name: str) -> list[bytes]:
+    """The values of one header, from these offsets to the topic's ends, even behind an open transaction."""
+    found, heard = [], time.monotonic()
+    with _reading(options, isolation_level="read_uncommitted", max_poll_records=_POLL_RECORDS) as consumer:
+        unread = {number: start for number, start in starts.items() if start < topic.ends[number]}
+        keys = _assign(consumer, topic, unread)
+        while any(consumer.position(key) < topic.ends[key.partition] for key in keys):
+            if time.monotonic() - heard > options.kafka_timeout_seconds:
+                raise UnavailableError(f"Kafka has stopped giving the messages of {topic.name!r}. Try again.")
+            for messages in consumer.poll(_POLL_MS).values():
+                found += [
+                    value for message in messages for header, value in message.headers if header == name
+                ]
+                heard = time.monotonic()
+    return found
+
+
+def _assign(consumer: KafkaConsumer, topic: Topic, starts: Mapping[int, int]) -> list[TopicPartition]:
+    keys = [TopicPartition(topic.name, number) for number in starts]
+    consumer.assign(keys)
+    for key in keys:
+        consumer.seek(key, starts[key.partition])
+    return keys

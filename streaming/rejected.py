@@ -3,13 +3,17 @@
 import polars as pl
 
 from swaygraph.streaming import upkeep
-from swaygraph.streaming.broker import open_cluster
-from swaygraph.streaming.options import IngestOptions
+from swaygraph.streaming.broker import Topic, open_cluster
+from swaygraph.streaming.ledger import Ledger
+from swaygraph.streaming.membership import headers_since
+from swaygraph.streaming.options import IngestOptions, KafkaOptions
 from swaygraph.streaming.schemas import REJECTED
-from swaygraph.streaming.send import deliver, open_producer
+from swaygraph.streaming.send import Outgoing, deliver, open_producer
 from swaygraph.streaming.store import Store
+from swaygraph.streaming.table import Edit, Table
 
-_IDENTITY = ["partition", "offset", "rejected_at"]
+_HEADER = "swaygraph.resent"
+_IDENTITY = pl.format("{}:{}:{}", "partition", "offset", pl.col("rejected_at").dt.epoch()).cast(pl.Binary)
 
 
 def list_rejected(store: Store) -> pl.DataFrame:
@@ -23,16 +27,47 @@ def list_rejected(store: Store) -> pl.DataFrame:
 
 
 def resend_rejected(options: IngestOptions, store: Store, rejected: pl.DataFrame) -> int:
-    """Send these rejected messages to their topics again, and then take them off the list."""
+    """Send these rejected messages to their topics again, once, and take them off the list."""
     sendable = rejected.drop_nulls("message")
     for (stream,), rows in sendable.partition_by("topic", as_dict=True).items():
+        table = store.tables[stream]
         with open_cluster(options.kafka) as cluster:
             topic = cluster.lossless_topic(stream)
-        with open_producer(options.kafka) as producer:
-            values = rows.select(
-                pl.col("message").cast(pl.Binary), None, pl.col("partition") % len(topic.ends)
-            )
-            deliver(producer, options.kafka, topic.name, values.iter_rows())
-        sent = rows.select(pl.struct(_IDENTITY)).to_series()
-        upkeep.delete(store.tables[stream], REJECTED, pl.struct(_IDENTITY).is_in(sent.implode()))
+            kept_from = cluster.starts(topic)
+        # A run that was cut off has left its starts, and has sent some messages that are still listed.
+        arrived = _resent_since(options.kafka, topic, table.refresh().resend_starts, kept_from)
+        upkeep.delete(table, REJECTED, _among(arrived))
+        _note_starts(table, topic.ends)
+        _send(options.kafka, topic, rows.remove(_among(arrived)))
+        upkeep.delete(table, REJECTED, _among(rows.select(_IDENTITY).to_series()))
+        _note_starts(table, {})
     return sendable.height
+
+
+def _resent_since(
+    options: KafkaOptions, topic: Topic, starts: dict[int, int], kept_from: dict[int, int]
+) -> pl.Series:
+    kept = {number: max(starts[number], kept_from[number]) for number in starts.keys() & kept_from}
+    return pl.Series(headers_since(options, topic, kept, _HEADER) if kept else [], dtype=pl.Binary)
+
+
+def _among(identities: pl.Series) -> pl.Expr:
+    return _IDENTITY.is_in(identities.implode())
+
+
+def _note_starts(table: Table, starts: dict[int, int]) -> None:
+    def note(ledger: Ledger) -> Edit:
+        ledger.resend_starts = starts
+        return Edit()
+
+    table.commit(note)
+
+
+def _send(options: KafkaOptions, topic: Topic, rows: pl.DataFrame) -> None:
+    parts = rows.select(pl.col("message").cast(pl.Binary), "partition", identity=_IDENTITY)
+    messages: list[Outgoing] = [
+        (value, None, partition % len(topic.ends), [(_HEADER, identity)])
+        for value, partition, identity in parts.iter_rows()
+    ]
+    with open_producer(options) as producer:
+        deliver(producer, options, topic.name, messages)

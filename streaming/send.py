@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import repeat
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,9 @@ from swaygraph.streaming.options import KafkaOptions, SendOptions
 _CHUNK = 50_000  # messages that wait for Kafka's answer at once
 _PROGRESS_EVERY = 5 * _CHUNK
 _KEYS = {"logins": "user", "traces": "cascade"}
+
+Outgoing = tuple[bytes, bytes | None, int, list[tuple[str, bytes]] | None]
+"""A value, its key, its partition and its headers."""
 
 log = structlog.get_logger()
 
@@ -67,18 +71,13 @@ def open_producer(options: KafkaOptions) -> Iterator[KafkaProducer]:
         yield producer
 
 
-def deliver(
-    producer: KafkaProducer,
-    options: KafkaOptions,
-    topic: str,
-    messages: Iterable[tuple[bytes, bytes | None, int | None]],
-) -> None:
-    """Send each value, with its key, to its partition, and raise if Kafka refuses any."""
-    if options.accept_compaction:  # which spares only a message with a key of its own
-        messages = ((value, uuid.uuid4().hex.encode(), partition) for value, _, partition in messages)
+def deliver(producer: KafkaProducer, options: KafkaOptions, topic: str, messages: Iterable[Outgoing]) -> None:
+    """Raises if Kafka refuses any."""
+    own_keys = options.accept_compaction  # which spares only a message with a key of its own
     with collector_paused():
         answers = [
-            producer.send(topic, value, key, partition=partition) for value, key, partition in messages
+            producer.send(topic, value, uuid.uuid4().hex.encode() if own_keys else key, headers, partition)
+            for value, key, partition, headers in messages
         ]
         producer.flush()
     for answer in answers:
@@ -94,7 +93,7 @@ def _send_in_chunks(options: SendOptions, stream: str, topic: Topic, rows: pl.Da
             keys = chunk[_KEYS[stream]].cast(pl.String).cast(pl.Binary)
             values = _as_json(chunk, options.fields.paths(stream))
             partitions = _partitions(keys, len(topic.ends))
-            deliver(producer, options.kafka, topic.name, zip(values, keys, partitions, strict=True))
+            deliver(producer, options.kafka, topic.name, zip(values, keys, partitions, repeat(None)))
             yield start + chunk.height
 
 

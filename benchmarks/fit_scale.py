@@ -16,7 +16,6 @@ from swaygraph.streaming.estimates import Estimates
 LARGEST_IN_CSV = 100_000
 
 CALLS = {
-    "Result.load": lambda result, files, user: swaygraph.Result.load(files["out"]),
     "Result.to_networkx": lambda result, files, user: result.to_networkx(),
     "influence_degree": lambda result, files, user: swaygraph.influence_degree(result),
     "select_seeds": lambda result, files, user: swaygraph.select_seeds(result, 50),
@@ -61,6 +60,12 @@ def time_fit(site, warm_up):
     return rows | {"Result.save": timed(result.save, files["out"]).seconds}, peak_gigabytes()
 
 
+def time_load(site, warm_up):
+    for files, _ in filter(None, (warm_up, site)):
+        seconds = timed(swaygraph.Result.load, files["out"]).seconds
+    return {"Result.load": seconds}, peak_gigabytes()
+
+
 def time_call(name, site, warm_up):
     for files, user in filter(None, (warm_up, site)):
         seconds = timed(CALLS[name], swaygraph.Result.load(files["out"]), files, user).seconds
@@ -90,7 +95,7 @@ def main(users, ids, cold):
         if not cold:
             warm_up = apart(write_site, Path(folder, "small"), 100, ids)
             apart(time_fit, warm_up, None)
-        for measure in ((time_fit,), *((time_call, name) for name in CALLS)):
+        for measure in ((time_fit,), (time_load,), *((time_call, name) for name in CALLS)):
             with kernels(cold):
                 rows, gigabytes = apart(*measure, site, warm_up)
             for name, seconds in rows.items():

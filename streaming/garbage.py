@@ -1,4 +1,4 @@
-"""Keeps the cycle collector out of loops that make many short-lived objects."""
+"""Keeps the cycle collector out of loops that make millions of containers."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """kafka-python makes several containers for each message, and scanning them is costly."""
+    """kafka-python makes several for each message and NetworkX for each edge, and scans are costly."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -19,6 +19,7 @@ from swaygraph.files.writing import write_table
 from swaygraph.folders import RUN, STATE, holds_result, require_room
 from swaygraph.streaming.estimate_options import EstimateOptions
 from swaygraph.streaming.estimates import Estimates
+from swaygraph.streaming.garbage import collector_paused
 from swaygraph.streaming.packing import Manifest, pack, unpack
 
 if TYPE_CHECKING:
@@ -84,12 +85,13 @@ class Result:
         import networkx as nx
 
         graph: nx.MultiDiGraph[Any] = nx.MultiDiGraph()
-        graph.add_nodes_from(
-            (user.pop("user"), {name: value for name, value in user.items() if value is not None})
-            for user in self.users.iter_rows(named=True)
-        )
-        for edge in self.influences.iter_rows(named=True):
-            graph.add_edge(edge.pop("source"), edge.pop("target"), edge["basis"], **edge)
+        with collector_paused():
+            graph.add_nodes_from(
+                (user.pop("user"), {name: value for name, value in user.items() if value is not None})
+                for user in self.users.iter_rows(named=True)
+            )
+            for edge in self.influences.iter_rows(named=True):
+                graph.add_edge(edge.pop("source"), edge.pop("target"), edge["basis"], **edge)
         return graph
 
     def save(self, folder: str | Path, *, all_links: bool = False) -> None:

@@ -10,6 +10,7 @@ from swaygraph.cli.output import configure_logs, output_flags, print_frame, say,
 from swaygraph.cli.results import with_result
 from swaygraph.compute import ComputeOptions
 from swaygraph.connector.options import GraphOptions
+from swaygraph.folders import require_room_for_analyses
 
 if TYPE_CHECKING:
     import polars as pl
@@ -86,7 +87,7 @@ def analyze(
             result, traits, executor, max_links=max_links or login_analysis.MAX_LINKS
         )
     if out:
-        out.mkdir(parents=True, exist_ok=True)
+        require_room_for_analyses(out, tables)
         for name, frame in tables.items():
             write_table(frame, out / name)
     for name in [table] if table else filter(tables.__contains__, _SUMMARIES):

@@ -9,6 +9,7 @@ import swaygraph
 from swaygraph.cli.main import main
 
 FIT = ("fit", "--edges", "site/edges.csv", "--traces", "site/traces.csv", "--no-report")
+ANALYZE = ("analyze", "--from", "out", "--max-links", "200")
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,16 @@ def test_a_file_of_the_users_is_not_written_over(result):
     assert Path("out/users.csv").read_bytes() == traits
 
 
+def test_analyses_replace_only_earlier_analyses(result):
+    result.save("out")
+    for _ in range(2):
+        assert attempt(*ANALYZE, "--out", "site").exit_code == 0
+    traits = Path("site/users.csv").rename("site/profile.csv")
+    before = traits.read_bytes()
+    assert "profile.csv would be overwritten" in attempt(*ANALYZE, f"--users={traits}", "--out=site").output
+    assert traits.read_bytes() == before
+
+
 def test_only_a_simulated_site_is_simulated_over():
     assert attempt("simulate", "--users", "20", "--out", "site").exit_code == 0
     Path("site/truth.csv").unlink()
@@ -41,6 +52,7 @@ def test_only_a_simulated_site_is_simulated_over():
 
 def test_a_second_fit_leaves_nothing_of_the_first_and_all_of_the_users(result):
     result.save("out")
+    assert attempt(*ANALYZE, "--out", "out").exit_code == 0
     for name in ("report.html", "profile.csv", "notes.txt"):
         Path("out", name).touch()
     assert attempt(*FIT, "--out", "out").exit_code == 0
@@ -49,6 +61,7 @@ def test_a_second_fit_leaves_nothing_of_the_first_and_all_of_the_users(result):
         "influences",
         "users",
         "run",
+        "profile",
         "notes",
     }
     assert swaygraph.select_seeds("out", 2).equals(swaygraph.select_seeds(swaygraph.Result.load("out"), 2))

@@ -51,6 +51,12 @@ _USER = np.dtype(
 )
 
 
+def _blank_users(size: int) -> NDArray[Any]:
+    """NumPy aligns to 16 bytes, which would put every second record across two cache lines."""
+    raw = np.zeros((size + 1) * _USER.itemsize, np.uint8)
+    return np.frombuffer(raw.data, _USER, size, -raw.ctypes.data % _USER.itemsize)
+
+
 def _masks_by_lane_count() -> Words:
     """Row j holds words with j bits set."""
     shuffled = np.random.RandomState(0).rand(LANES, _MASK_VARIANTS).argsort(axis=0).astype(np.uint64)
@@ -87,7 +93,7 @@ class Walk(NamedTuple):
     def empty(cls, size: int, *keys: int, tallies_blocked: bool = False) -> Self:
         """A walk whose randomness is a function of the keys."""
         return cls(
-            users=np.zeros(size, _USER),
+            users=_blank_users(size),
             reached=np.zeros(size, np.bool_),
             queue=np.empty(2 * size + 1, np.uint32),
             touched=np.empty(size + 1, np.uint32),
@@ -201,6 +207,12 @@ def _look_ahead(links: Links, walk: Walk, index: int) -> None:
     for link in (start, start + _LINKS_IN_A_CACHE_LINE):
         prefetch(links.neighbours, link)
         prefetch(links.chances, link)
+    # Only in a giant cascade are most neighbours visited.
+    if len(walk.users) > _USERS_IN_CACHE and last > len(walk.users) * _CROWDED_SHARE:
+        soon = walk.queue[min(index + 1, last)]
+        start = links.offsets[soon]
+        for link in range(start, min(links.offsets[soon + 1], start + 2 * _LINKS_IN_A_CACHE_LINE)):
+            prefetch(walk.users, links.neighbours[link])
 
 
 @bare_helper

@@ -36,7 +36,8 @@ def resend_rejected(options: IngestOptions, store: Store, rejected: pl.DataFrame
             kept_from = cluster.starts(topic)
         # A run that was cut off has left its starts, and has sent some messages that are still listed.
         arrived = _resent_since(options.kafka, topic, table.refresh().resend_starts, kept_from)
-        upkeep.delete(table, REJECTED, _among(arrived))
+        if len(arrived):
+            upkeep.delete(table, REJECTED, _among(arrived))
         _note_starts(table, topic.ends)
         _send(options.kafka, topic, rows.remove(_among(arrived)))
         upkeep.delete(table, REJECTED, _among(rows.select(_IDENTITY).to_series()))

@@ -93,7 +93,8 @@ def _send_in_chunks(options: SendOptions, stream: str, topic: Topic, rows: pl.Da
             keys = chunk[_KEYS[stream]].cast(pl.String).cast(pl.Binary)
             values = _as_json(chunk, options.fields.paths(stream))
             partitions = _partitions(keys, len(topic.ends))
-            deliver(producer, options.kafka, topic.name, zip(values, keys, partitions, repeat(None)))
+            messages = zip(values, keys, partitions, repeat(None, chunk.height), strict=True)
+            deliver(producer, options.kafka, topic.name, messages)
             yield start + chunk.height
 
 

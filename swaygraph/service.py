@@ -44,6 +44,10 @@ class _Stopped(Exception):
     """Cuts a long pass short. Nothing of it has been kept."""
 
 
+class _StoppedWriting(_Stopped):
+    """Cuts a publication short. The estimates are whole by then, so they can be saved."""
+
+
 def estimate_once(
     options: ServiceOptions, executor: Executor, *, full: bool = False, dry_run: bool = False
 ) -> Pass | None:
@@ -68,14 +72,15 @@ class Service:
         self._failures, self._waiting_for = 0, ""
 
     def run(self, progress: Progress | None = None) -> None:
-        def heartbeat(task: str, done: int, total: int) -> None:
+        def heartbeat(task: str, done: int, total: int, stopped: type[_Stopped] = _Stopped) -> None:
             if self._stop.is_set():
-                raise _Stopped
+                raise stopped
             if not self._failures:
                 self._health.ok(_PART)
             if progress:
                 progress(task, done, total)
 
+        while_writing = partial(heartbeat, stopped=_StoppedWriting)
         compute = self._options.compute
         half = replace(compute, workers=max(1, compute.cores // 2))  # so that refits never wait for a core
         with (
@@ -87,7 +92,7 @@ class Service:
             self._health.fail(_PART, "Starting.")
             while not self._stop.is_set():
                 try:
-                    with open_destination(self._options.graph, heartbeat) as graph:
+                    with open_destination(self._options.graph, while_writing) as graph:
                         self._serve(setup, graph)
                 except SwaygraphError as error:
                     self._pause_after(error)
@@ -105,6 +110,8 @@ class Service:
                     self._wait_for("the lease")
             except Loading:
                 self._wait_for("ingest to catch up")
+            except _StoppedWriting:
+                break
             self._failures = 0
             self._health.ok(_PART)
             self._stop.wait(self._options.pace.poll_seconds)

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -11,6 +12,9 @@ from datetime import timedelta
 import polars as pl
 
 from swaygraph.servers.neo4j import Neo4j
+from swaygraph.service import Service
+from swaygraph.service_options import ServiceOptions
+from swaygraph.streaming.monitor import Health
 from tests.deployment import Deployment
 from tests.streaming.rig import wait_until
 
@@ -36,6 +40,22 @@ def settle_on(deployment, expected):
     wait_until(lambda: deployment.cypher(degrees) == [{"users": len(expected.users)}])
     wait_until(lambda: deployment.count_edges() == len(expected.influences))
     deployment.assert_holds(expected)
+
+
+def test_a_stop_in_the_middle_of_a_publication_keeps_the_refit(deployment, site, expected):
+    def stop_once_writing(task, *_):
+        if task.startswith("Writing"):
+            stop.set()
+
+    deployment.load_graph(site.edges)
+    deployment.feed(traces=site.traces)
+    deployment.estimate()
+    users = expected.influences.filter(basis="cascades").select("source", "target").row(0)
+    times = [site.traces["time"].max() - timedelta(hours=hours) for hours in (30, 27)]
+    deployment.feed(traces=pl.DataFrame({"cascade": "live", "user": users, "time": times}))
+    stop = threading.Event()
+    Service(deployment.options(ServiceOptions), stop, Health()).run(stop_once_writing)
+    assert deployment.estimate()["refitted"] == {}
 
 
 def test_run_follows_the_stream_refills_a_wiped_graph_and_stops_cleanly(deployment, site, expected):

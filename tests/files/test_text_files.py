@@ -165,7 +165,8 @@ def test_every_row_left_out_is_counted(saved):
         ("user,time,user\na,2025-01-03,b\n", "2 columns named 'user'"),
         ("user,time\nann,\n", r"no usable row: no time \(1\)"),
         ("", "is empty"),
-        (gzip.compress(b"user,time\n" * 100)[:-12], "cannot be read"),
+        # The content names the test, and every process must collect the same names.
+        (gzip.compress(b"user,time\n" * 100, mtime=0)[:-12], "cannot be read"),
         (zstandard.compress(b"user,time\n" * 100)[:-4] + b"oops" * 9, "cannot be read"),
         (b"PAR1 cut short", "cannot be read"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x81\x8d", "table.csv"),

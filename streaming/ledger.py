@@ -22,6 +22,11 @@ class Block(NamedTuple):
     since: float  # wall time
 
 
+class Turn(NamedTuple):
+    holder: str
+    renewed: float  # wall time
+
+
 class Partition(msgspec.Struct):
     offset: int  # the next one to read
     end: int = 0  # as last seen by any consumer, with open transactions
@@ -62,6 +67,7 @@ class Ledger(msgspec.Struct):
     swept: int = 0  # the revision that the stored rows obey
     tidied: float = 0.0  # wall time
     resend_starts: dict[int, int] = {}  # the topic's ends when a resend began that has not finished
+    resend_turn: Turn | None = None
 
     @property
     def loading(self) -> bool:

@@ -11,6 +11,7 @@ from swaygraph.streaming.schemas import REJECTED
 from swaygraph.streaming.send import Outgoing, deliver, open_producer
 from swaygraph.streaming.store import Store
 from swaygraph.streaming.table import Edit, Table
+from swaygraph.streaming.turns import turn_to_resend
 
 _HEADER = "swaygraph.resent"
 _IDENTITY = pl.format("{}:{}:{}", "partition", "offset", pl.col("rejected_at").dt.epoch()).cast(pl.Binary)
@@ -28,21 +29,29 @@ def list_rejected(store: Store) -> pl.DataFrame:
 
 def resend_rejected(options: IngestOptions, store: Store, rejected: pl.DataFrame) -> int:
     """Send these rejected messages to their topics again, once, and take them off the list."""
-    sendable = rejected.drop_nulls("message")
-    for (stream,), rows in sendable.partition_by("topic", as_dict=True).items():
-        table = store.tables[stream]
-        with open_cluster(options.kafka) as cluster:
-            topic = cluster.lossless_topic(stream)
-            kept_from = cluster.starts(topic)
-        # A run that was cut off has left its starts, and has sent some messages that are still listed.
-        arrived = _resent_since(options.kafka, topic, table.refresh().resend_starts, kept_from)
-        if len(arrived):
-            upkeep.delete(table, REJECTED, _among(arrived))
-        _note_starts(table, topic.ends)
-        _send(options.kafka, topic, rows.remove(_among(arrived)))
-        upkeep.delete(table, REJECTED, _among(rows.select(_IDENTITY).to_series()))
-        _note_starts(table, {})
-    return sendable.height
+    sent = 0
+    for (stream,), rows in rejected.drop_nulls("message").partition_by("topic", as_dict=True).items():
+        with turn_to_resend(store.tables[stream]):
+            sent += _resend(options.kafka, store.tables[stream], rows)
+    return sent
+
+
+def _resend(options: KafkaOptions, table: Table, chosen: pl.DataFrame) -> int:
+    starts = table.refresh().resend_starts
+    listed = table.collect(table.scan(REJECTED, table.files(REJECTED)).select(_IDENTITY)).to_series()
+    rows = chosen.filter(_among(listed))  # another run may have had its turn since they were chosen
+    with open_cluster(options) as cluster:
+        topic = cluster.lossless_topic(table.name)
+        kept_from = cluster.starts(topic)
+    # A run that was cut off has left its starts, and has sent some messages that are still listed.
+    arrived = _resent_since(options, topic, starts, kept_from)
+    if len(arrived):
+        upkeep.delete(table, REJECTED, _among(arrived))
+    _note_starts(table, topic.ends)
+    _send(options, topic, rows.remove(_among(arrived)))
+    upkeep.delete(table, REJECTED, _among(rows.select(_IDENTITY).to_series()))
+    _note_starts(table, {})
+    return rows.height
 
 
 def _resent_since(

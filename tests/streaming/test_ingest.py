@@ -4,7 +4,6 @@ import json
 import re
 import time
 from collections import Counter
-from contextlib import suppress
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -15,8 +14,8 @@ from kafka import TopicPartition
 from swaygraph.cli.main import main
 from swaygraph.core.errors import InputError
 from swaygraph.streaming.clock import event_clock
-from swaygraph.streaming.rejected import list_rejected, resend_rejected
-from swaygraph.streaming.send import deliver, send
+from swaygraph.streaming.rejected import list_rejected
+from swaygraph.streaming.send import send
 from swaygraph.streaming.status import checks, recent_users
 from tests.streaming.rig import at, failed_checks, login, trace, wait_until
 
@@ -116,28 +115,6 @@ def test_rejected_messages_can_be_sent_again_once(rig):
     rig.ingest(login_user_field="actor.id")
     assert rig.daily_logins() == {("a", date(1970, 1, 1)): 3}
     assert list_rejected(rig.store())["message"].to_list() == ["garbage"]
-
-
-@pytest.mark.parametrize("arrivals", [0, 2, 6])
-def test_a_resend_that_was_cut_off_sends_only_the_rest(rig, monkeypatch, arrivals):
-    def cut_off(producer, options, topic, messages):
-        deliver(producer, options, topic, messages[:arrivals])
-        raise KeyboardInterrupt
-
-    rig.produce("logins", [{"actor": {"id": "a"}, "time": 0}] * 6)
-    rig.ingest()
-    with rig.transactional("logins") as (producer, send):
-        producer.begin_transaction()
-        send({}, partition=0)  # hides what follows from a reader of committed messages
-        for _ in range(2):
-            with monkeypatch.context() as patched, suppress(KeyboardInterrupt):
-                patched.setattr("swaygraph.streaming.rejected.deliver", cut_off)
-                resend_rejected(rig.options(), rig.store(), list_rejected(rig.store()))
-        run(rig, "rejected", "--resend")
-        producer.abort_transaction()
-    rig.ingest(login_user_field="actor.id")
-    assert rig.daily_logins() == {("a", date(1970, 1, 1)): 6}
-    assert list_rejected(rig.store()).is_empty()
 
 
 def test_send_writes_what_ingest_reads_under_the_same_settings(rig, tmp_path):

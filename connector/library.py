@@ -18,6 +18,7 @@ from swaygraph.core.errors import InputError
 from swaygraph.cypher.queries import Query, queries
 
 _LARGEST_NUMBER = 2**31 - 1
+_HAS_PROPERTY = "MATCH (user:User) WHERE user[$name] IS NOT NULL RETURN true LIMIT 1"
 
 
 def find_query(name: str) -> Query:
@@ -75,6 +76,8 @@ def parameters_for(query: Query, given: Mapping[str, Any], database: Database) -
     bases = sorted({query.defaults.get("basis", "any"), "cascades", "logins"})
     if "basis" in optional and optional["basis"] not in bases:
         raise InputError(f"The parameter basis is {optional['basis']!r}. Give one of {', '.join(bases)}.")
+    if (segment := optional.get("segment")) and not database.read(_HAS_PROPERTY, name=segment):
+        raise InputError(f"No user has the property {segment!r}. Check its spelling and letter case.")
     return optional | {name: _stored_key(database, str(given[name])) for name in query.required}
 
 

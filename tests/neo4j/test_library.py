@@ -158,6 +158,7 @@ def test_the_command_finds_number_keys_and_prints_each_format(owner):
         ("mutual --param limit=-1", "Give a number from 0 up"),
         ("mutual --param limit=few", "Give a number from 0 up"),
         ("mutual --param basis=login", "one of any, cascades, logins"),
+        ("segment-flow --param segment=contry", "No user has the property 'contry'"),
     ],
 )
 def test_a_wrong_question_names_its_remedy(owner, arguments, message):

@@ -7,7 +7,7 @@ import polars as pl
 
 from swaygraph.connector.database import Database, Transaction
 from swaygraph.connector.keys import as_ids, spellings
-from swaygraph.connector.nodes import MATCH_ENDS, Nodes
+from swaygraph.connector.nodes import ENDS, MATCH_ENDS, Nodes, translated
 from swaygraph.connector.scans import Columns, Scan
 from swaygraph.connector.schema import EDGE_VALUES
 
@@ -17,10 +17,14 @@ _TOUCHING = """
 MATCH (user:User) WHERE user.id IN $keys MATCH (user)-[item:INFLUENCES {swaygraph: 'User'}]-()
 WITH DISTINCT item
 """
-_COLUMNS = """
-RETURN [edge IN page | elementId(edge)] AS edge,
+_ELEMENTS = "RETURN [edge IN page | elementId(edge)] AS edge"
+_END_KEYS = """,
        [edge IN page | CASE WHEN startNode(edge):User THEN startNode(edge).id END] AS source,
-       [edge IN page | CASE WHEN endNode(edge):User THEN endNode(edge).id END] AS target,
+       [edge IN page | CASE WHEN endNode(edge):User THEN endNode(edge).id END] AS target"""
+_END_ELEMENTS = """,
+       [edge IN page | elementId(startNode(edge))] AS source,
+       [edge IN page | elementId(endNode(edge))] AS target"""
+_VALUES = """,
        [edge IN page | edge.basis] AS basis,
        [edge IN page | edge.weight] AS weight,
        [edge IN page | edge.low] AS low,
@@ -54,17 +58,24 @@ RETURN count(*)
 """
 
 
-def all_edges(database: Database) -> pl.DataFrame:
-    """With the element id as `edge`, and a null for an end that is no longer a user."""
-    return Scan(_ALL, _COLUMNS, _edges).read(database)
+def all_edges(database: Database, nodes: Nodes) -> pl.DataFrame:
+    """With the element id as `edge`, and a null for an end that is no longer a user.
+
+    The ends are looked up among all `nodes`, which takes half the time of reading their keys. A node that
+    has reused an element id since then is new, and so has no edge of ours.
+    """
+    held = Scan(_ALL, _ELEMENTS + _END_ELEMENTS + _VALUES, _edges).read(database)
+    return translated(held, ENDS, nodes.frame["node"], nodes.frame["user"])
 
 
 def edges_into(database: Database, ids: pl.Series) -> pl.DataFrame:
-    return Scan(_INTO, _COLUMNS, _edges).read(database, keys=spellings(ids))
+    return Scan(_INTO, _ELEMENTS + _END_KEYS + _VALUES, _edges).read(database, keys=spellings(ids))
 
 
-def edges_touching(database: Database, ids: pl.Series) -> pl.DataFrame:
-    return Scan(_TOUCHING, _COLUMNS, _edges).read(database, keys=spellings(ids))
+def edge_elements(database: Database, ids: pl.Series | None) -> pl.DataFrame:
+    """Only `edge`, of those that touch these users, or of all."""
+    scan = Scan(_ALL if ids is None else _TOUCHING, _ELEMENTS, _elements)
+    return scan.read(database, keys=None if ids is None else spellings(ids))
 
 
 def delete_edges(transaction: Transaction, rows: pl.DataFrame, *, now: datetime) -> Counter[str]:
@@ -92,3 +103,7 @@ def _edges(page: Columns) -> pl.DataFrame:
     types = {"edge": pl.String(), "basis": pl.String(), **EDGE_VALUES}
     values = {name: pl.Series(page[name], dtype=kind, strict=False) for name, kind in types.items()}
     return pl.DataFrame({"source": as_ids(page["source"]), "target": as_ids(page["target"]), **values})
+
+
+def _elements(page: Columns) -> pl.DataFrame:
+    return pl.Series("edge", page["edge"], pl.String).to_frame()

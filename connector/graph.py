@@ -2,14 +2,14 @@
 
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-import numpy as np
 import polars as pl
 from neo4j.time import Date, DateTime
 
 from swaygraph.connector.checks import graph_checks
 from swaygraph.connector.database import Database
+from swaygraph.connector.friendships import read_friendships
 from swaygraph.connector.installation import claimed_properties
 from swaygraph.connector.keys import as_ids
 from swaygraph.connector.nodes import ALL_USERS, Nodes
@@ -17,21 +17,6 @@ from swaygraph.connector.options import GraphOptions
 from swaygraph.connector.scans import Columns, Scan
 from swaygraph.core.errors import Check
 
-_FRIENDS = """
-RETURN [user IN page | user.id] AS source,
-       [user IN page | [(user)-[friendship:FRIENDS_WITH]->(friend:User) | friend.id]] AS targets
-"""
-_FRIENDS_IN_GROUPS = """
-RETURN [user IN page | user.id] AS source,
-       [user IN page | [
-           (user)-[friendship:FRIENDS_WITH]->(friend:User) | [friend.id, friendship.group]
-       ]] AS targets
-"""
-_HAS_GROUPS = """
-CALL db.propertyKeys() YIELD propertyKey WHERE propertyKey = 'group'
-MATCH ()-[friendship:FRIENDS_WITH]->() WHERE friendship.group IS NOT NULL
-RETURN true LIMIT 1
-"""
 _TRAITS = "RETURN [user IN page | user.id] AS user, [user IN page | properties(user)] AS traits"
 _COUNTS = """
 CALL () { MATCH (user:User) RETURN count(user) AS users }
@@ -58,9 +43,7 @@ class Graph:
 
     def friendships(self) -> pl.DataFrame:
         """`source` and `target` as text, in the stored direction, and `group` if any friendship has one."""
-        if self.database.read(_HAS_GROUPS):
-            return Scan(ALL_USERS, _FRIENDS_IN_GROUPS, _grouped_friendships).read(self.database)
-        return Scan(ALL_USERS, _FRIENDS, _friendships).read(self.database)
+        return read_friendships(self.database)
 
     def matching(self, ids: pl.Series) -> int:
         """How many of these distinct ids belong to a user."""
@@ -79,24 +62,6 @@ class Graph:
 
     def checks(self) -> list[Check]:
         return graph_checks(self.database)
-
-
-def _friendships(page: Columns) -> pl.DataFrame:
-    return _pairs(page, list(chain.from_iterable(page["targets"]))).drop_nulls()
-
-
-def _grouped_friendships(page: Columns) -> pl.DataFrame:
-    friends = list(chain.from_iterable(page["targets"]))
-    groups = pl.Series([None if group is None else str(group) for _, group in friends], dtype=pl.String)
-    return (
-        _pairs(page, [key for key, _ in friends]).with_columns(group=groups).drop_nulls(["source", "target"])
-    )
-
-
-def _pairs(page: Columns, targets: list[Any]) -> pl.DataFrame:
-    counts = np.fromiter(map(len, page["targets"]), np.int64)
-    sources = as_ids(page["source"]).gather(np.repeat(np.arange(len(counts)), counts))
-    return pl.DataFrame({"source": sources, "target": as_ids(targets)})
 
 
 def _traits(page: Columns, left_out: set[str]) -> pl.DataFrame:

@@ -10,11 +10,10 @@ from swaygraph.connector.batches import Batches
 from swaygraph.connector.database import Database, Transaction
 from swaygraph.connector.graph import Graph
 from swaygraph.connector.indexes import indexed_properties
-from swaygraph.connector.nodes import MATCH_ENDS, Nodes
+from swaygraph.connector.nodes import ENDS, MATCH_ENDS, Nodes
 from swaygraph.core.executors import Progress
 
 _BATCH = 25_000
-_ENDS = ("source", "target")
 _CREATE_USERS = "UNWIND $keys AS key CREATE (:User {id: key}) RETURN count(*)"
 _CREATE_FRIENDSHIPS = (
     MATCH_ENDS + "CREATE (source)-[:FRIENDS_WITH {group: $group[row]}]->(target) RETURN count(*)"
@@ -32,7 +31,7 @@ def load_graph(
 ) -> Loaded:
     """Add what is missing, so that a second run adds nothing. New keys are numbers if `numeric`."""
     database, held = graph.database, graph.friendships()
-    ids = pl.concat([edges[end].unique() for end in _ENDS]).unique()
+    ids = pl.concat([edges[end].unique() for end in ENDS]).unique()
     numeric = numeric and ids.cast(pl.Int64, strict=False).null_count() == 0  # Neo4j has no wider integer
     new = Nodes.read(database).missing(ids).cast(pl.Int64 if numeric else pl.String).sort().to_frame("key")
     counts = Batches(database, _create_users, _BATCH, lanes=2).send(new, "Creating users", progress)
@@ -40,16 +39,16 @@ def load_graph(
     nodes = Nodes.read(database)
     _constrain_the_key(database, nodes)
     missing = _distinct(nodes.located(edges)).join(
-        nodes.located(held), on=_ENDS, how="anti", maintain_order="left"
+        nodes.located(held), on=ENDS, how="anti", maintain_order="left"
     )
     batches = Batches(database, partial(_create_friendships, nodes=nodes), _BATCH, lanes=2)
-    return Loaded(**counts + batches.send(missing.drop_nulls(_ENDS), "Creating friendships", progress))
+    return Loaded(**counts + batches.send(missing.drop_nulls(ENDS), "Creating friendships", progress))
 
 
 def _distinct(edges: pl.DataFrame) -> pl.DataFrame:
     """Sorted by source. A repeated link keeps its lowest group, as it does in `fit`."""
-    ordered = edges.sort(*_ENDS, *(["group"] if "group" in edges else []))
-    return ordered.filter(pl.any_horizontal(pl.col(end).ne_missing(pl.col(end).shift()) for end in _ENDS))
+    ordered = edges.sort(*ENDS, *(["group"] if "group" in edges else []))
+    return ordered.filter(pl.any_horizontal(pl.col(end).ne_missing(pl.col(end).shift()) for end in ENDS))
 
 
 def _constrain_the_key(database: Database, nodes: Nodes) -> None:

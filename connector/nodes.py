@@ -18,6 +18,7 @@ from swaygraph.connector.keys import as_ids, spellings
 from swaygraph.connector.scans import Columns, Scan
 from swaygraph.connector.schema import OUR_PROPERTIES
 
+ENDS = ("source", "target")
 ALL_USERS = "MATCH (item:User)"
 MATCH_ENDS = """
 UNWIND range(0, size($source) - 1) AS row
@@ -71,16 +72,22 @@ class Nodes:
 
     def located(self, links: pl.DataFrame) -> pl.DataFrame:
         """With `source` and `target` as rows of `frame`, and null for an end that has no node."""
-        rows = self.frame["chosen"].arg_true()
-        ends = pl.col("source", "target")
-        return links.with_columns(ends.replace_strict(self.ids, rows, default=None, return_dtype=pl.UInt32))
+        return translated(links, ENDS, self.ids, self.frame["chosen"].arg_true())
 
     def ends(self, located: pl.DataFrame) -> dict[str, list[str]]:
         return {
             end + suffix: self.frame[column].gather(located[end]).to_list()
-            for end in ("source", "target")
+            for end in ENDS
             for suffix, column in (("", "node"), ("Key", "key"))
         }
+
+
+def translated(rows: pl.DataFrame, columns: Sequence[str], old: pl.Series, new: pl.Series) -> pl.DataFrame:
+    """With each `old` value in these columns replaced by the `new` one, and any other by null."""
+    # As an expression, it would build its hash table anew for each chunk of the rows.
+    return rows.with_columns(
+        rows[name].replace_strict(old, new, default=None, return_dtype=new.dtype) for name in columns
+    )
 
 
 def set_properties(transaction: Transaction, rows: pl.DataFrame) -> Counter[str]:

@@ -36,7 +36,8 @@ def full_plan(database: Database, influences: pl.DataFrame, users: pl.DataFrame)
     wanted, values = checked_edges(influences), _values(database, users, USER_PROPERTIES.names())
     named, nodes = _named(wanted, values), Nodes.read(database, None, values.columns[1:])
     _require_a_match(database, nodes, named)
-    return _plan(nodes, edge_changes(wanted, all_edges(database)), user_changes(values, nodes.frame), named)
+    changes = edge_changes(wanted, all_edges(database, nodes))
+    return _plan(nodes, changes, user_changes(values, nodes.frame), named)
 
 
 def partial_plan(

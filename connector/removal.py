@@ -51,7 +51,7 @@ def remove_ours(
     """From these users, or from all."""
     database.write("RETURN true")  # its bookmark makes a cluster's follower catch up before it is read
     database = replace(database, schema=installations(database).get(database.schema.label, database.schema))
-    held = edges.all_edges(database) if ids is None else edges.edges_touching(database, ids)
+    held = edges.edge_elements(database, ids)
     delete = partial(edges.delete_edges, now=datetime.now(UTC))
     counts = Batches(database, delete).send(held, "Removing edges", progress)
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import reduce
@@ -97,8 +97,10 @@ class Estimator:
         self._published_users: pl.DataFrame | None = None
         self._unsaved, self._unmatched = False, 0
         self._erasures = self._snapshot().erasures
-        edges = self._friendships()
-        saved = None if full else self._checkpoints.load()
+        with ThreadPoolExecutor(1) as pool:  # while Neo4j is busy with the friendships
+            loading = None if full else pool.submit(self._checkpoints.load)
+            edges = self._friendships()
+        saved = loading.result() if loading else None
         earlier = (
             (saved.estimates, saved.bookmark) if saved and saved.manifest.options == setup.options else None
         )

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from statistics import median
 
 import psutil
 from distributed import Client
@@ -11,6 +12,8 @@ import swaygraph
 from benchmarks.measure import print_table, timed
 from tests.cluster import local_cluster
 
+ROUNDS = 5  # single runs on shared cores differ by more than the margin to the target
+
 
 def fit(site, topics, scheduler=None):
     return timed(
@@ -18,27 +21,44 @@ def fit(site, topics, scheduler=None):
     )
 
 
+def on_cluster(workers, site, small, topics, kill_after=None):
+    with local_cluster(workers) as cluster, Client(cluster, set_as_default=False) as client:
+        fit(small, topics, cluster.scheduler_address)
+        if kill_after:
+            victim = psutil.Process(min(client.run(os.getpid).values()))
+            threading.Timer(kill_after, victim.kill).start()
+        return fit(site, topics, cluster.scheduler_address)
+
+
 def compare(site, small, topics):
-    runs = {"two local threads": fit(site, topics)}
-    for workers, name in ((1, "one Dask worker"), (2, "two Dask workers")):
-        with local_cluster(workers) as cluster, Client(cluster, set_as_default=False) as client:
-            fit(small, topics, cluster.scheduler_address)
-            runs[name] = fit(site, topics, cluster.scheduler_address)
-            if workers == 2:
-                victim = psutil.Process(min(client.run(os.getpid).values()))
-                threading.Timer(runs[name].seconds * 0.4, victim.kill).start()
-                runs["two Dask workers, one killed"] = fit(site, topics, cluster.scheduler_address)
-    local = runs["two local threads"].value
+    local = fit(site, topics)
+    rounds = [[on_cluster(workers, site, small, topics) for workers in (1, 2)] for _ in range(ROUNDS)]
+    one, two = zip(*rounds, strict=True)
+    runs = {
+        "one Dask worker": one,
+        "two Dask workers": two,
+        "two Dask workers, one killed": [on_cluster(2, site, small, topics, kill_after=two[0].seconds * 0.4)],
+        "two local threads": [local],
+    }
+    print("Each round's ratio:", *(f"{single.seconds / double.seconds:.2f}" for single, double in rounds))
     return [
         {
             "from": " and ".join(topics),
             "run": name,
-            "whole fit, s": seconds,
-            "against one worker": runs["one Dask worker"].seconds / seconds,
-            "local numbers": result.links.equals(local.links) and result.users.equals(local.users),
+            "whole fit, median s": median_seconds(fits),
+            "against one worker": median_seconds(one) / median_seconds(fits),
+            "local numbers": all(agree(run.value, local.value) for run in fits),
         }
-        for name, (result, seconds, _) in runs.items()
+        for name, fits in runs.items()
     ]
+
+
+def median_seconds(fits):
+    return median(run.seconds for run in fits)
+
+
+def agree(result, other):
+    return result.links.equals(other.links) and result.users.equals(other.users)
 
 
 def main(users):

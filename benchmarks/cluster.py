@@ -1,4 +1,9 @@
-"""A fit on two Dask workers against one, and against local threads: python -m benchmarks.cluster [USERS]"""
+"""A fit on two Dask workers against one, and against local threads.
+
+python -m benchmarks.cluster [USERS [ROUNDS]]
+
+It takes medians, since single runs on shared cores differ by more than the margin to the target.
+"""
 
 import os
 import sys
@@ -11,8 +16,6 @@ from distributed import Client
 import swaygraph
 from benchmarks.measure import print_table, timed
 from tests.cluster import local_cluster
-
-ROUNDS = 5  # single runs on shared cores differ by more than the margin to the target
 
 
 def fit(site, topics, scheduler=None):
@@ -30,9 +33,9 @@ def on_cluster(workers, site, small, topics, kill_after=None):
         return fit(site, topics, cluster.scheduler_address)
 
 
-def compare(site, small, topics):
+def compare(site, small, topics, repeats):
     local = fit(site, topics)
-    rounds = [[on_cluster(workers, site, small, topics) for workers in (1, 2)] for _ in range(ROUNDS)]
+    rounds = [[on_cluster(workers, site, small, topics) for workers in (1, 2)] for _ in range(repeats)]
     one, two = zip(*rounds, strict=True)
     runs = {
         "one Dask worker": one,
@@ -61,12 +64,12 @@ def agree(result, other):
     return result.links.equals(other.links) and result.users.equals(other.users)
 
 
-def main(users):
+def main(users=100_000, repeats=5):
     site, small = swaygraph.simulate(users, friends=20, adoptions=5 * users, seed=11), swaygraph.simulate(300)
     fit(small, ("logins", "traces"))
     for topics in (("logins",), ("logins", "traces")):
-        print_table(compare(site, small, topics))
+        print_table(compare(site, small, topics, repeats))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)
+    main(*map(int, sys.argv[1:]))

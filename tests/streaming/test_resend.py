@@ -64,10 +64,10 @@ def test_a_second_run_waits_for_as_long_as_the_first_is_alive(rig, monkeypatch):
 
     def slow(*arguments):
         sending.set()
-        time.sleep(1.5 * turns.LAPSE_SECONDS)
+        time.sleep(1.2 * turns.LAPSE_SECONDS)
         deliver(*arguments)
 
-    monkeypatch.setattr(turns, "LAPSE_SECONDS", 4)
+    monkeypatch.setattr(turns, "LAPSE_SECONDS", 10)
     monkeypatch.setattr("swaygraph.streaming.rejected.deliver", slow)
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(resend, rig)
